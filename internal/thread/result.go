@@ -1,0 +1,32 @@
+package thread
+
+import "deepagent/internal/llm"
+
+// Result is what a tool call came to: text for the model, a view for the page,
+// and what the thread should remember.
+type Result struct {
+	Text   string      `json:"text"`
+	Failed bool        `json:"failed,omitempty"`
+	Images []llm.Image `json:"images,omitempty"`
+	View   View        `json:"view,omitzero"`
+	// Seen maps each file that the call read or wrote to a hash of its content.
+	Seen map[string]string `json:"seen,omitempty"`
+	// Todos, when not nil, replaces the task list.
+	Todos []Todo `json:"todos,omitzero"`
+	// Loaded names tools that are offered to the model from now on.
+	Loaded []string `json:"loaded,omitempty"`
+}
+
+// View is what the page shows of a call, besides its text.
+type View struct {
+	Summary string `json:"summary,omitempty"` // a few words, such as "12 files" or "+3 −1"
+	Path    string `json:"path,omitempty"`    // the file that was read or changed
+	Diff    string `json:"diff,omitempty"`    // unified diff of a change to Path
+	Created bool   `json:"created,omitempty"` // Path did not exist before
+}
+
+// Todo is one entry of the agent's task list.
+type Todo struct {
+	Content string `json:"content"`
+	Status  string `json:"status" enum:"pending,in_progress,completed"`
+}

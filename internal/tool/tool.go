@@ -1,0 +1,41 @@
+// Package tool says what a tool is. A call is first planned, which touches
+// nothing and tells the agent what to ask about, and then run.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"deepagent/internal/llm"
+	"deepagent/internal/permission"
+	"deepagent/internal/thread"
+	"deepagent/internal/vfs"
+)
+
+// Tool is something that the model can call.
+type Tool struct {
+	llm.Tool
+	// ReadOnly tools run side by side, and run again after a crash.
+	ReadOnly bool
+	// Plan checks the arguments and works out what the call would do. Its
+	// error, like Run's, becomes an error result, so it is worded for the model.
+	Plan func(ctx context.Context, env *Env, args json.RawMessage) (Action, error)
+}
+
+// Action is a planned call.
+type Action struct {
+	Needs   []permission.Need
+	Preview thread.View // shown with an approval request
+	Run     func(ctx context.Context) (thread.Result, error)
+}
+
+// Env is what a call may use of its thread.
+type Env struct {
+	Files *vfs.FS
+	// Seen returns the hash that a file had when the thread last read or
+	// wrote it, or "" if it never did.
+	Seen func(path string) string
+	// Budget is how many bytes of text a result may hold. The agent moves a
+	// longer result to a file, so only tools that can page need look at it.
+	Budget int
+}
