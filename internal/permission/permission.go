@@ -18,3 +18,31 @@ type Need struct {
 	Kind   Kind
 	Target string
 }
+
+// Policy is what the decision depends on besides the call.
+type Policy struct {
+	// ConfigFile is the config file in use, written like a Need's Target.
+	ConfigFile string
+}
+
+// Verdict is the decision on one call.
+type Verdict struct {
+	Ask bool
+	// Guard is set when only an administrator may answer, and says why.
+	Guard string
+}
+
+// Check decides on a call from everything that it needs.
+func (p Policy) Check(needs []Need) (verdict Verdict) {
+	for _, need := range needs {
+		switch {
+		case need.Kind == Write && p.protected(need.Target):
+			return Verdict{Ask: true, Guard: need.Target + " configures the agent or can run by itself."}
+		case need.Kind != Effect && Secret(need.Target):
+			return Verdict{Ask: true, Guard: need.Target + " may hold passwords or keys."}
+		case need.Kind != Read:
+			verdict.Ask = true
+		}
+	}
+	return verdict
+}

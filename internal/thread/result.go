@@ -30,3 +30,6 @@ type Todo struct {
 	Content string `json:"content"`
 	Status  string `json:"status" enum:"pending,in_progress,completed"`
 }
+
+// Changed reports whether the call changed the file View.Path.
+func (r Result) Changed() bool { return !r.Failed && (r.View.Diff != "" || r.View.Created) }

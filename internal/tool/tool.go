@@ -31,6 +31,8 @@ type Action struct {
 
 // Env is what a call may use of its thread.
 type Env struct {
+	// Call is the call's id, the same when it runs again after a crash.
+	Call  string
 	Files *vfs.FS
 	// Seen returns the hash that a file had when the thread last read or
 	// wrote it, or "" if it never did.

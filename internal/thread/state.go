@@ -1,0 +1,202 @@
+package thread
+
+import (
+	"slices"
+
+	"deepagent/internal/llm"
+)
+
+// State is what the agent needs to know of a thread, folded from the events
+// on its current path. Applying an event costs the same however long it is.
+type State struct {
+	Head int64       // the last event applied
+	Run  *RunStarted // the run that has not finished, or nil
+	// Steps counts the model's replies in this run.
+	Steps int
+
+	Context Context
+	// Calls are those of the latest reply, until all of them have finished.
+	Calls []*Call
+	// Asks are the requests for approval that nobody has answered.
+	Asks []*Asked
+	// Due means that the model has not replied to the latest message or results.
+	Due bool
+
+	Answer  string            // the model's latest text
+	Todos   []Todo            // the task list
+	Seen    map[string]string // see Result.Seen
+	Loaded  []string          // see Result.Loaded
+	Prompt  string            // the blob of the latest model call's prompt; cleared by compaction
+	Notices []string          // what people have been told already
+	Cycles  Cycles
+
+	held   []Entry // messages that wait for the open calls' results
+	direct bool    // see Said.Direct
+}
+
+// Call is a tool call on its way to a result.
+type Call struct {
+	llm.Call
+	Started  bool
+	Asked    map[string]*Answered // by request; nil until answered
+	Finished *ToolFinished
+	seq      int64
+}
+
+// Waiting reports whether the call needs an answer before it can go on.
+func (c *Call) Waiting() bool {
+	for _, answer := range c.Asked {
+		if answer == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Fold returns the state after these events, which must form a path.
+func Fold(path []Event) *State {
+	state := &State{Seen: map[string]string{}}
+	for _, event := range path {
+		state.Apply(event)
+	}
+	return state
+}
+
+// Apply moves the state on by one event.
+func (s *State) Apply(event Event) {
+	s.Head = event.Seq
+	switch body := event.Body.(type) {
+	case *RunStarted:
+		s.Run, s.Steps = body, 0
+	case *RunFinished:
+		s.Run = nil
+		if body.Status != Paused {
+			s.Cycles = nil
+		}
+	case *Said:
+		s.said(event.Seq, body)
+	case *Noted:
+		s.add(Entry{Seq: event.Seq, Message: body.message()})
+		s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return body.Task != nil && ask.Task == body.Task.ID })
+	case *Notice:
+		s.Notices = append(s.Notices, body.Text)
+	case *Replied:
+		s.replied(event.Seq, body)
+	case *Asked:
+		s.Asks = append(s.Asks, body)
+		if call := s.Call(body.Via); call != nil {
+			call.Asked[body.ID] = nil
+		}
+	case *Answered:
+		s.answered(body)
+	case *ToolStarted:
+		s.Call(body.Call).Started = true
+	case *ToolFinished:
+		s.finished(event.Seq, body)
+	case *Compacted:
+		s.Context.compact(event.Seq, body)
+		s.Prompt = ""
+	case *Shortened:
+		s.Context.shorten(body)
+	}
+}
+
+// Call returns the open call with this id, or nil.
+func (s *State) Call(id string) *Call {
+	return find(s.Calls, func(call *Call) bool { return call.ID == id })
+}
+
+// Ask returns the unanswered request with this id, or nil.
+func (s *State) Ask(id string) *Asked {
+	return find(s.Asks, func(ask *Asked) bool { return ask.ID == id })
+}
+
+func find[T any](list []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
+
+// add keeps messages from coming between calls and their results, which no
+// model server allows.
+func (s *State) add(entry Entry) {
+	if s.Calls != nil {
+		s.held = append(s.held, entry)
+	} else {
+		s.Context.add(entry)
+	}
+}
+
+func (s *State) said(seq int64, said *Said) {
+	s.add(Entry{Seq: seq, Message: said.message(), Typed: true})
+	s.Due, s.Cycles, s.direct = true, nil, said.Direct
+	if said.Call != nil {
+		s.open(seq, llm.Message{Role: llm.Assistant, Calls: []llm.Call{*said.Call}})
+	}
+}
+
+func (s *State) replied(seq int64, reply *Replied) {
+	if reply.Error != "" || reply.Summary != nil || reply.Text == "" && len(reply.Calls) == 0 {
+		return
+	}
+	message := reply.Message
+	message.Role = llm.Assistant
+	s.open(seq, message)
+	s.Context.measure(reply.Usage)
+	s.Steps++
+	s.Due, s.direct, s.Prompt = false, false, reply.Prompt
+	if reply.Text != "" {
+		s.Answer = reply.Text
+	}
+}
+
+func (s *State) open(seq int64, message llm.Message) {
+	s.Context.add(Entry{Seq: seq, Message: message})
+	for _, call := range message.Calls {
+		s.Calls = append(s.Calls, &Call{Call: call, Asked: map[string]*Answered{}})
+	}
+}
+
+func (s *State) answered(answer *Answered) {
+	ask := s.Ask(answer.ID)
+	if ask == nil {
+		return
+	}
+	if call := s.Call(ask.Via); call != nil {
+		call.Asked[ask.ID] = answer
+	}
+	s.Asks = slices.DeleteFunc(s.Asks, func(other *Asked) bool { return other == ask })
+}
+
+func (s *State) finished(seq int64, result *ToolFinished) {
+	call := s.Call(result.Call)
+	call.Finished, call.seq = result, seq
+	s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return ask.Via == call.ID })
+	for path, hash := range result.Seen {
+		s.Seen[path] = hash
+	}
+	if result.Todos != nil {
+		s.Todos = result.Todos
+	}
+	for _, name := range result.Loaded {
+		if !slices.Contains(s.Loaded, name) {
+			s.Loaded = append(s.Loaded, name)
+		}
+	}
+	if !slices.ContainsFunc(s.Calls, func(call *Call) bool { return call.Finished == nil }) {
+		s.close()
+	}
+}
+
+// close adds the results in the order of their calls, whichever ended first.
+func (s *State) close() {
+	s.Cycles = s.Cycles.With(s.Calls, nil)
+	for _, call := range s.Calls {
+		s.Context.add(Entry{Seq: call.seq, Message: call.Finished.message()})
+	}
+	for _, entry := range s.held {
+		s.Context.add(entry)
+	}
+	s.Calls, s.held, s.Due = nil, nil, !s.direct
+}

@@ -1,0 +1,275 @@
+package thread
+
+import (
+	"fmt"
+	"slices"
+
+	"deepagent/internal/llm"
+)
+
+// Transcript is a thread as people see it. Stored and live events go through
+// the same Apply, so a reopened chat looks as it did while it ran. It may begin
+// at any turn: events about earlier ones are ignored.
+type Transcript struct {
+	Turns   []*Turn
+	Head    int64
+	Running bool
+	Todos   []Todo // nil until a list is seen
+	Gauge   Gauge
+
+	from  int64 // the position that the latest run continued from
+	began int64 // when the latest run started or last did something
+	steps map[string]*Item
+	asks  map[string]*Item
+}
+
+// Gauge says how full the model's context is.
+type Gauge struct{ Used, Window int }
+
+// Turn is a user's message and all that followed it.
+type Turn struct {
+	Seq    int64 // of the message
+	Said   *Said
+	From   int64 // the position before the message, where an edit continues from
+	Before int64 // the event that the message follows on its path
+	Next   int64 // the event after the message, which tells the answer's versions apart
+	Items  []*Item
+	End    *RunFinished // nil while it runs
+	Last   int64        // its latest event
+	Stats  Stats
+	Rev    int // goes up whenever End changes
+}
+
+// Stats sums up a turn's model calls.
+type Stats struct {
+	Model     string
+	Calls     int
+	Tokens    int   // written by the model
+	Writing   int64 // milliseconds spent writing them
+	Millis    int64 // the whole turn, less the waits for people
+	Estimated bool
+}
+
+// ItemKind says what an Item is.
+type ItemKind int
+
+// The things that a turn shows.
+const (
+	TextItem ItemKind = iota
+	ReasoningItem
+	StepItem
+	AskItem
+	SaidItem
+	ReportItem
+	NoticeItem
+	SummaryItem
+)
+
+// Item is one row of a turn.
+type Item struct {
+	Kind ItemKind
+	ID   string // unique in the thread, and safe as an element id
+	Seq  int64  // the event that holds its content
+	Rev  int    // goes up whenever it changes
+	Text string
+	// Cut says why a text is incomplete.
+	Cut    string
+	Millis int64
+
+	Call     llm.Call
+	Started  bool
+	Child    bool
+	Finished *ToolFinished
+	Waiting  int // requests for approval that hold the step up
+
+	Ask      *Asked // nil once it is settled
+	Said     *Said
+	Report   *Report
+	KeepOpen bool // the step's result is the answer
+}
+
+// TextID and ReasoningID name the items of a reply, and of its draft.
+func TextID(reply string) string { return reply + "-text" }
+
+// ReasoningID is explained with TextID.
+func ReasoningID(reply string) string { return reply + "-reasoning" }
+
+// NewTranscript folds the end of a path.
+func NewTranscript(path []Event) *Transcript {
+	t := &Transcript{steps: map[string]*Item{}, asks: map[string]*Item{}}
+	for _, event := range path {
+		t.Apply(event)
+	}
+	return t
+}
+
+// Current returns the latest turn, or nil.
+func (t *Transcript) Current() *Turn {
+	if len(t.Turns) == 0 {
+		return nil
+	}
+	return t.Turns[len(t.Turns)-1]
+}
+
+// Apply moves the transcript on by one event.
+func (t *Transcript) Apply(event Event) {
+	before := t.Head
+	t.Head = event.Seq
+	if started, ok := event.Body.(*RunStarted); ok {
+		t.Running, t.from, t.began = true, started.After, event.At
+	}
+	if said, ok := event.Body.(*Said); ok && !said.Queued {
+		t.Turns = append(t.Turns, &Turn{Seq: event.Seq, Said: said, From: t.from, Before: before, Last: event.Seq})
+		if said.Call != nil {
+			t.step(event.Seq, *said.Call).KeepOpen = said.Direct
+		}
+		return
+	}
+	if turn := t.Current(); turn != nil {
+		if turn.Next == 0 {
+			turn.Next = event.Seq
+		}
+		turn.Last = event.Seq
+		t.applyTo(turn, event)
+	}
+}
+
+func (t *Transcript) applyTo(turn *Turn, event Event) {
+	switch body := event.Body.(type) {
+	case *RunStarted:
+		turn.Rev++
+	case *RunFinished:
+		t.Running, turn.End = false, body
+		turn.Stats.Millis += max(0, event.At-t.began)
+		turn.Rev++
+	case *Said:
+		t.add(SaidItem, event.Seq, body.Text).Said = body
+	case *Replied:
+		t.replied(turn, event.Seq, body)
+	case *Asked:
+		t.asks[body.ID] = t.add(AskItem, event.Seq, "")
+		t.asks[body.ID].Ask = body
+		t.change(body.Via, func(step *Item) { step.Waiting++ })
+	case *Answered:
+		t.settle(func(ask *Asked) bool { return ask.ID == body.ID })
+	case *ToolStarted:
+		t.change(body.Call, func(step *Item) { step.Started, step.Child = true, body.Child })
+	case *ToolFinished:
+		t.finished(event.Seq, body)
+	case *Noted:
+		if body.Task != nil {
+			t.settle(func(ask *Asked) bool { return ask.Task == body.Task.ID })
+			t.add(ReportItem, event.Seq, body.Text).Report = body.Task
+		}
+	case *Notice:
+		t.add(NoticeItem, event.Seq, body.Text)
+	case *Compacted:
+		t.add(SummaryItem, event.Seq, body.Summary)
+		t.Gauge.Used = 0 // unknown until the server counts again
+	}
+}
+
+func (t *Transcript) add(kind ItemKind, seq int64, text string) *Item {
+	item := &Item{Kind: kind, ID: fmt.Sprint("e", seq), Seq: seq, Text: text}
+	t.Current().Items = append(t.Current().Items, item)
+	return item
+}
+
+func (t *Transcript) step(seq int64, call llm.Call) *Item {
+	item := t.add(StepItem, seq, "")
+	item.ID, item.Call = call.ID, call
+	t.steps[call.ID] = item
+	return item
+}
+
+func (t *Transcript) change(call string, edit func(*Item)) {
+	if step := t.steps[call]; step != nil {
+		edit(step)
+		step.Rev++
+	}
+}
+
+func (t *Transcript) settle(match func(*Asked) bool) {
+	for id, item := range t.asks {
+		if match(item.Ask) {
+			t.change(item.Ask.Via, func(step *Item) { step.Waiting-- })
+			item.Ask = nil
+			item.Rev++
+			delete(t.asks, id)
+		}
+	}
+}
+
+func (t *Transcript) finished(seq int64, result *ToolFinished) {
+	t.settle(func(ask *Asked) bool { return ask.Via == result.Call })
+	t.change(result.Call, func(step *Item) { step.Finished, step.Seq, step.Millis = result, seq, result.Millis })
+	delete(t.steps, result.Call)
+	if result.Todos != nil {
+		t.Todos = result.Todos
+	}
+}
+
+func (t *Transcript) replied(turn *Turn, seq int64, reply *Replied) {
+	turn.Stats.count(reply)
+	if reply.Retried || reply.Summary != nil {
+		return
+	}
+	if reply.Usage.Input > 0 {
+		t.Gauge = Gauge{reply.Usage.Input + reply.Usage.Output, reply.Window}
+	}
+	if reply.Reasoning != "" {
+		item := t.add(ReasoningItem, seq, reply.Reasoning)
+		item.ID, item.Millis = ReasoningID(reply.ID), reply.Timing.Thought-reply.Timing.First
+	}
+	if reply.Text != "" {
+		item := t.add(TextItem, seq, reply.Text)
+		item.ID, item.Cut = TextID(reply.ID), reply.cut()
+	}
+	for _, call := range reply.Calls {
+		t.step(seq, call)
+	}
+}
+
+func (s *Stats) count(reply *Replied) {
+	if reply.Prompt == "" {
+		return // brought in by a client, not written here
+	}
+	s.Model = reply.Model
+	s.Calls++
+	s.Tokens += reply.Usage.Output
+	s.Writing += reply.Timing.Total - reply.Timing.First
+	s.Estimated = s.Estimated || reply.Usage.Estimated
+}
+
+func (r *Replied) cut() string {
+	switch {
+	case r.Error != "":
+		return "The answer broke off here."
+	case r.Finish == llm.Length:
+		return "The answer reached the model's output limit here."
+	case r.Finish == llm.Filtered:
+		return "The provider's content filter cut the answer here."
+	}
+	return ""
+}
+
+// Answer returns the text that the model wrote after its last step, or
+// failing that its latest text.
+func (t *Turn) Answer() string {
+	for _, item := range slices.Backward(t.Items) {
+		if item.Kind == TextItem {
+			return item.Text
+		}
+	}
+	return ""
+}
+
+// Changed returns the files that the turn's own steps changed.
+func (t *Turn) Changed() (paths []string) {
+	for _, item := range t.Items {
+		if result := item.Finished; result != nil && result.Changed() && !slices.Contains(paths, result.View.Path) {
+			paths = append(paths, result.View.Path)
+		}
+	}
+	return paths
+}
