@@ -11,7 +11,8 @@ import (
 // Model is one model on one server. It is safe for concurrent use.
 type Model interface {
 	// Describe reports what the server says about the model. The answer is
-	// cached, and follows what later replies and errors teach.
+	// cached, and follows what later replies and errors teach. The Info is
+	// usable even beside an error, which is Unreachable or NoModel.
 	Describe(ctx context.Context) (Info, error)
 	// Stream makes one call, passing each piece to emit as it arrives. On
 	// failure the reply holds the text so far and no calls.
@@ -41,7 +42,7 @@ type Request struct {
 	System    string
 	Tools     []Tool
 	Messages  []Message
-	Reasoning string // "off", "low", "medium", "high", or empty to leave it to the server
+	Reasoning string // "off", "low", "medium", "high", or empty for the configured level, if any
 	NoCalls   bool   // the reply must be text; the tools stay listed where that keeps the cache
 	MaxTokens int    // a cap for this call alone, or zero
 }
@@ -107,6 +108,9 @@ type Reply struct {
 	// Wire records the settings and choices behind the request's body, without
 	// secrets, so that the body can be rebuilt from the log.
 	Wire json.RawMessage `json:"wire,omitempty"`
+	// Notices are sentences for the user, such as that a tool was switched off.
+	// A model gives each one once, with a call that succeeded.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // Finish says why a reply ended early. It is empty for a whole reply.
