@@ -34,6 +34,9 @@ type Config struct {
 	Notes    []string  // things worth saying at start-up, such as an ignored DATABASE_URL
 	Secrets  []string  // every key, password and token of ours, for masking
 	Files    []string  // every file that was read or looked for, for live reload
+
+	knownKeys map[string]string // base URL to the key that was saved or exported for it
+	overrides []string          // the variables that outrank [model]
 }
 
 // Model says which model to call and how.
@@ -157,7 +160,8 @@ type Auth struct {
 // Problem is a fault in the settings.
 type Problem struct {
 	File    string // a file's path, or a variable's name
-	Line    int
+	Line    int    // zero when the fault has no line
+	Key     string // the dotted key or the variable; Message names it too
 	Message string
 	Warning bool
 }
