@@ -2,6 +2,8 @@ package thread
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 )
@@ -87,4 +89,10 @@ func Decode(kind string, version int, data []byte) (Body, error) {
 	}
 	body := maker()
 	return body, json.Unmarshal(data, body)
+}
+
+// BlobName returns the name under which a blob is stored.
+func BlobName(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:20])
 }

@@ -111,7 +111,8 @@ type Answered struct {
 	ID       string          `json:"id"`
 	Approved bool            `json:"approved,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
-	Args     json.RawMessage `json:"args,omitempty"` // edited arguments, to run instead
+	Args     json.RawMessage `json:"args,omitempty"`  // edited arguments, to run instead
+	Admin    bool            `json:"admin,omitempty"` // an administrator gave it
 }
 
 // ToolStarted is logged before a tool runs, so that after a crash a call is

@@ -14,8 +14,10 @@ type Mail struct {
 	Body Body
 }
 
-// Stop is mail that ends the run that is going.
-type Stop struct{}
+// Stop is mail that ends a run: the one named, else the one that is going.
+type Stop struct {
+	Run string `json:"run,omitempty"`
+}
 
 // Resume is mail that starts a run without a message: to retry, to go on past
 // a limit, to regenerate an answer or to compact the context.

@@ -24,8 +24,9 @@ func (p Prompt) System() string { return paragraphs(p.Instructions, p.Memory) }
 
 // SummaryAsk says what a model was asked to summarise.
 type SummaryAsk struct {
-	Entries int `json:"entries"` // how many of the context's first entries
-	Words   int `json:"words"`
+	Entries   int `json:"entries"` // how many of the context's first entries
+	Words     int `json:"words"`
+	MaxTokens int `json:"max_tokens"`
 	// Clip, when set, sends the entries as one text of at most this many bytes,
 	// because the conversation itself no longer fits.
 	Clip int `json:"clip,omitempty"`
@@ -42,14 +43,15 @@ func (c *Context) Request(prompt Prompt, ask *SummaryAsk) llm.Request {
 		request.Messages = messagesOf(c.Entries)
 		return request
 	}
-	request.NoCalls = true
+	request.NoCalls, request.MaxTokens = true, ask.MaxTokens
 	order := note(fmt.Sprintf(summaryOrder, ask.Words))
 	if ask.Clip == 0 {
 		request.Messages = append(messagesOf(c.Entries[:ask.Entries]), order)
 		return request
 	}
 	order.Text = paragraphs(Clip(Record(c.Entries[:ask.Entries], max(200, ask.Clip/ask.Entries)), ask.Clip), order.Text)
-	return llm.Request{System: "You summarise conversations.", Messages: []llm.Message{order}, Reasoning: prompt.Reasoning, NoCalls: true}
+	request.System, request.Tools, request.Messages = "You summarise conversations.", nil, []llm.Message{order}
+	return request
 }
 
 func messagesOf(entries []Entry) []llm.Message {
@@ -100,4 +102,16 @@ func Clip(text string, most int) string {
 		tail++
 	}
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", text[:head], tail-head, text[tail:])
+}
+
+// FillImages loads the data of a request's pictures from their blobs.
+func FillImages(request llm.Request, blob func(name string) ([]byte, error)) (err error) {
+	for _, message := range request.Messages {
+		for i, image := range message.Images {
+			if message.Images[i].Data, err = blob(image.Blob); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -33,3 +33,13 @@ type Todo struct {
 
 // Changed reports whether the call changed the file View.Path.
 func (r Result) Changed() bool { return !r.Failed && (r.View.Diff != "" || r.View.Created) }
+
+// Completed counts the entries that are done.
+func Completed(todos []Todo) (count int) {
+	for _, todo := range todos {
+		if todo.Status == "completed" {
+			count++
+		}
+	}
+	return count
+}

@@ -111,6 +111,21 @@ func (s *State) Ask(id string) *Asked {
 	return find(s.Asks, func(ask *Asked) bool { return ask.ID == id })
 }
 
+// Abandon returns the events that close the open calls without running them.
+func (s *State) Abandon(why string) (results []Body) {
+	for _, call := range s.Calls {
+		if call.Finished != nil {
+			continue
+		}
+		text := "This call was not run: " + why
+		if call.Started {
+			text = "This call was cut short, so it may have done part of its work: " + why
+		}
+		results = append(results, &ToolFinished{Call: call.ID, Result: Result{Text: text, Failed: true}, Skipped: true})
+	}
+	return results
+}
+
 func find[T any](list []*T, match func(*T) bool) *T {
 	if i := slices.IndexFunc(list, match); i >= 0 {
 		return list[i]

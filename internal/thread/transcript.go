@@ -18,7 +18,7 @@ type Transcript struct {
 	Gauge   Gauge
 
 	from  int64 // the position that the latest run continued from
-	began int64 // when the latest run started or last did something
+	began int64 // when the latest run started
 	steps map[string]*Item
 	asks  map[string]*Item
 }
@@ -28,16 +28,15 @@ type Gauge struct{ Used, Window int }
 
 // Turn is a user's message and all that followed it.
 type Turn struct {
-	Seq    int64 // of the message
-	Said   *Said
-	From   int64 // the position before the message, where an edit continues from
-	Before int64 // the event that the message follows on its path
-	Next   int64 // the event after the message, which tells the answer's versions apart
-	Items  []*Item
-	End    *RunFinished // nil while it runs
-	Last   int64        // its latest event
-	Stats  Stats
-	Rev    int // goes up whenever End changes
+	Seq   int64 // of the message
+	Said  *Said
+	From  int64 // the position before the message, where an edit continues from
+	Next  int64 // the event after the message, which tells the answer's versions apart
+	Items []*Item
+	End   *RunFinished // nil while it runs
+	Last  int64        // its latest event
+	Stats Stats
+	Rev   int // goes up whenever End changes
 }
 
 // Stats sums up a turn's model calls.
@@ -113,13 +112,16 @@ func (t *Transcript) Current() *Turn {
 
 // Apply moves the transcript on by one event.
 func (t *Transcript) Apply(event Event) {
-	before := t.Head
 	t.Head = event.Seq
 	if started, ok := event.Body.(*RunStarted); ok {
 		t.Running, t.from, t.began = true, started.After, event.At
 	}
 	if said, ok := event.Body.(*Said); ok && !said.Queued {
-		t.Turns = append(t.Turns, &Turn{Seq: event.Seq, Said: said, From: t.from, Before: before, Last: event.Seq})
+		if t.from < 0 {
+			t.from = event.Seq - 1 // a client brought in several messages at once
+		}
+		t.Turns = append(t.Turns, &Turn{Seq: event.Seq, Said: said, From: t.from, Last: event.Seq})
+		t.from = -1
 		if said.Call != nil {
 			t.step(event.Seq, *said.Call).KeepOpen = said.Direct
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"deepagent/internal/config"
 	"deepagent/internal/llm"
 )
 
@@ -111,23 +110,6 @@ func (s *schema) unknownField(name string, fields map[string]any) error {
 		guess = fmt.Sprintf(" Did you mean %q?", guess)
 	}
 	return fmt.Errorf("There is no argument %q.%s The arguments are: %s.", name, guess, strings.Join(s.Properties.names(), ", "))
-}
-
-// Nearest returns the name that a model most likely meant, or "". Besides
-// misspelling names, models shorten them ("read") and add to them ("fs.ls").
-func Nearest(wrong string, names []string) string {
-	if near := config.Nearest(wrong, names); near != "" {
-		return near
-	}
-	words := func(name string) string {
-		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < '0' || r > '9' && r < 'a' || r > 'z' }), " ") + " "
-	}
-	for _, name := range names {
-		if strings.Contains(words(name), words(wrong)) || strings.Contains(words(wrong), words(name)) {
-			return name
-		}
-	}
-	return ""
 }
 
 func typeOf(value any) string {

@@ -41,3 +41,8 @@ type Env struct {
 	// longer result to a file, so only tools that can page need look at it.
 	Budget int
 }
+
+// Answer is the action of a call whose result is known from its plan.
+func Answer(result thread.Result) Action {
+	return Action{Run: func(context.Context) (thread.Result, error) { return result, nil }}
+}

@@ -1,0 +1,194 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"deepagent/internal/llm"
+	"deepagent/internal/thread"
+	"deepagent/internal/tool"
+)
+
+// batch works through the calls of one reply. Read-only calls run side by
+// side; any other waits for those before it and holds up those after it. All
+// requests for approval are raised at once, so a person is interrupted once.
+type batch struct {
+	*run
+	running map[string]bool
+	checked map[string]bool // already looked at ahead of their turn
+	done    chan outcome
+}
+
+type outcome struct {
+	call   *thread.Call
+	result thread.Result
+	err    error
+	took   time.Duration
+}
+
+// callTools returns when every open call has finished or waits for a person.
+func (r *run) callTools(ctx context.Context) (paused bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b := &batch{run: r, running: map[string]bool{}, checked: map[string]bool{}, done: make(chan outcome)}
+	for {
+		if err == nil && ctx.Err() == nil {
+			err = b.schedule(ctx)
+		}
+		if err != nil {
+			cancel() // the log is lost, but no tool may outlive the run
+		}
+		if len(b.running) == 0 {
+			return err == nil && ctx.Err() == nil && r.state.Calls != nil, err
+		}
+		err = errors.Join(err, b.wait(ctx))
+	}
+}
+
+func (b *batch) wait(ctx context.Context) error {
+	select {
+	case ask := <-b.asks:
+		if _, known := b.state.Call(ask.Via).Asked[ask.ID]; known {
+			return nil
+		}
+		return b.log.Append(ask)
+	case <-b.log.Mail():
+		if ctx.Err() != nil {
+			return nil
+		}
+		return b.log.Collect()
+	case out := <-b.done:
+		delete(b.running, out.call.ID)
+		if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
+			return nil
+		}
+		return b.finish(ctx, out)
+	}
+}
+
+// schedule moves every call on as far as it can go now.
+func (b *batch) schedule(ctx context.Context) error {
+	var anyOpen, writerOpen bool
+	for _, call := range b.state.Calls {
+		readOnly := b.tools[call.Name].ReadOnly
+		if call.Finished == nil && !b.running[call.ID] && !call.Waiting() {
+			if err := b.advance(ctx, call, !writerOpen && (readOnly || !anyOpen)); err != nil {
+				return err
+			}
+		}
+		if call.Finished == nil {
+			anyOpen, writerOpen = true, writerOpen || !readOnly
+		}
+	}
+	return nil
+}
+
+// advance is the one place where a call is checked, asked about and started.
+func (b *batch) advance(ctx context.Context, call *thread.Call, itsTurn bool) error {
+	answer := call.Asked[call.ID]
+	if err := b.refusal(call, answer); err != nil {
+		return b.finish(ctx, outcome{call: call, err: err})
+	}
+	if !itsTurn && (answer != nil || b.checked[call.ID]) {
+		return nil
+	}
+	b.checked[call.ID] = true
+	action, err := b.plan(ctx, call, answer)
+	verdict := b.Policy.Check(action.Needs)
+	switch {
+	case err == nil && verdict.Ask && answer == nil:
+		ask := &thread.Asked{ID: call.ID, Via: call.ID, Tool: call.Name, Args: call.Args, Preview: b.masked(action.Preview), Guard: verdict.Guard}
+		defer b.forward(ask)
+		return b.log.Append(ask)
+	case !itsTurn:
+		return nil // even a failed plan may work once the calls before it have run
+	case err == nil && verdict.Guard != "" && !answer.Admin:
+		err = fmt.Errorf("Only an administrator can approve this: %s", verdict.Guard)
+	case err == nil:
+		return b.launch(ctx, call, action)
+	}
+	return b.finish(ctx, outcome{call: call, err: err})
+}
+
+// refusal says why a call cannot run at all, or returns nil.
+func (b *batch) refusal(call *thread.Call, answer *thread.Answered) error {
+	t, known := b.tools[call.Name]
+	switch {
+	case call.Fault != "":
+		return errors.New(call.Fault)
+	case call.Started && !t.ReadOnly:
+		return errors.New("The server restarted while this call was running, so its outcome is unknown. Check before you repeat it.")
+	case !known:
+		_, err := tool.Choose("tool", call.Name, b.offered(), func(t llm.Tool) string { return t.Name })
+		return err
+	case answer != nil && !answer.Approved:
+		return rejection(answer.Reason)
+	}
+	return nil
+}
+
+// rejection is a person's no, with their reason.
+type rejection string
+
+func (reason rejection) Error() string {
+	if reason == "" {
+		return "The user rejected this call, so it was not run. Do not try it again unless they ask."
+	}
+	return "The user rejected this call, so it was not run. They said: " + string(reason)
+}
+
+func (b *batch) plan(ctx context.Context, call *thread.Call, answer *thread.Answered) (action tool.Action, err error) {
+	defer contain(call.Name, &err)
+	args := call.Args
+	if answer != nil && answer.Args != nil {
+		args = answer.Args
+	}
+	env := &tool.Env{Call: call.ID, Files: b.Files, Budget: b.budget(), Seen: func(path string) string { return b.state.Seen[path] }}
+	return b.tools[call.Name].Plan(ctx, env, args)
+}
+
+func (b *batch) launch(ctx context.Context, call *thread.Call, action tool.Action) error {
+	child := b.delegates(call)
+	if !call.Started {
+		if err := b.log.Append(&thread.ToolStarted{Call: call.ID, Child: child}); err != nil {
+			return err
+		}
+	}
+	b.running[call.ID] = true
+	go func() {
+		out, began := outcome{call: call}, time.Now()
+		defer func() {
+			out.took = time.Since(began)
+			b.done <- out
+		}()
+		defer contain(call.Name, &out.err)
+		if child {
+			out.result, out.err = action.Run(ctx)
+		} else {
+			out.result, out.err = b.timed(ctx, action)
+		}
+	}()
+	return nil
+}
+
+func (b *batch) timed(ctx context.Context, action tool.Action) (thread.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, b.ToolTimeout)
+	defer cancel()
+	result, err := action.Run(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("The call timed out after %s ([agent].tool_timeout_seconds), and may have done part of its work.", b.ToolTimeout)
+	}
+	return result, err
+}
+
+// contain turns a tool's panic into its error.
+func contain(name string, err *error) {
+	if cause := recover(); cause != nil {
+		slog.Error("a tool panicked", "tool", name, "panic", cause, "stack", string(debug.Stack()))
+		*err = fmt.Errorf("The tool %s crashed. Try another way.", name)
+	}
+}

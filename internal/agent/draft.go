@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"strings"
+	"time"
+
+	"deepagent/internal/llm"
+	"deepagent/internal/thread"
+)
+
+// drafter gathers a reply as it streams, and shows it to followers. A builder's
+// String is a view of what has been written, so each piece costs only itself.
+type drafter struct {
+	thread.Draft
+	log             Log
+	hidden          bool // only the wait is shown
+	reasoning, text strings.Builder
+	began           time.Time
+	timing          thread.Timing
+	flowing         bool
+}
+
+func newDrafter(log Log, waitingFor string, hidden bool) *drafter {
+	d := &drafter{log: log, hidden: hidden, began: time.Now()}
+	d.Draft = thread.Draft{ID: llm.NewID("msg"), Wait: thread.Wait{For: waitingFor, Since: d.began.UnixMilli()}}
+	log.Show(d.Draft)
+	return d
+}
+
+func (d *drafter) add(delta llm.Delta) {
+	if !d.flowing {
+		d.flowing, d.timing.First = true, d.elapsed()
+	}
+	if d.hidden {
+		return
+	}
+	switch delta.Kind {
+	case llm.Text:
+		d.text.WriteString(delta.Text)
+	case llm.Reasoning:
+		d.reasoning.WriteString(delta.Text)
+		d.timing.Thought = d.elapsed()
+	case llm.CallStart:
+		d.Call, d.CallBytes = delta.Text, 0
+	case llm.CallArgs:
+		d.CallBytes += len(delta.Text)
+	case llm.Reset:
+		d.Draft = thread.Draft{ID: llm.NewID("msg")}
+		d.reasoning.Reset()
+		d.text.Reset()
+	}
+	d.Reasoning, d.Text, d.Wait = d.reasoning.String(), d.text.String(), thread.Wait{}
+	d.log.Show(d.Draft)
+}
+
+func (d *drafter) elapsed() int64 { return time.Since(d.began).Milliseconds() }
+
+func (d *drafter) finish() thread.Timing {
+	if d.timing.Total = d.elapsed(); !d.flowing {
+		d.timing.First = d.timing.Total
+	}
+	return d.timing
+}

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+)
+
+// Follower reads a thread, and its running subagents, on from its own cursors.
+// It holds nothing for its reader, so a slow one costs the run nothing.
+type Follower struct {
+	// Bell rings when there may be something to read.
+	Bell <-chan struct{}
+	// Close takes the bell down.
+	Close func()
+
+	runner   *Runner
+	root     cursor
+	children []*cursor
+}
+
+type cursor struct {
+	key string
+	seq int64
+}
+
+// Follow starts following a thread after a position. The first ring is at once.
+func (r *Runner) Follow(key string, after int64) *Follower {
+	bell, stop := r.hub.listen(key)
+	signal(bell)
+	return &Follower{Bell: bell, Close: stop, runner: r, root: cursor{key, after}}
+}
+
+// WatchHistory returns a bell that rings when a user's list of chats may have
+// changed, and the function that takes it down.
+func (r *Runner) WatchHistory(owner string) (<-chan struct{}, func()) {
+	return r.hub.listen(historyTopic(owner))
+}
+
+// FollowChild also follows, from its beginning, the subagent of a call that
+// started before the follower's position.
+func (f *Follower) FollowChild(call string) {
+	if !slices.ContainsFunc(f.children, func(child *cursor) bool { return child.key == call }) {
+		f.children = append(f.children, &cursor{key: call})
+	}
+}
+
+// Read returns what is new: the thread's own update, then each subagent's.
+func (f *Follower) Read(ctx context.Context) ([]thread.Update, error) {
+	update, err := f.read(ctx, &f.root)
+	if err != nil {
+		return nil, err
+	}
+	var ended []string
+	for _, event := range update.Events {
+		switch body := event.Body.(type) {
+		case *thread.ToolStarted:
+			if body.Child {
+				f.FollowChild(body.Call)
+			}
+		case *thread.ToolFinished:
+			ended = append(ended, body.Call)
+		}
+	}
+	updates := []thread.Update{update}
+	for _, child := range f.children {
+		if update, err = f.read(ctx, child); err != nil {
+			return nil, err
+		}
+		update.Child = child.key
+		updates = append(updates, update)
+	}
+	f.children = slices.DeleteFunc(f.children, func(child *cursor) bool { return slices.Contains(ended, child.key) })
+	return updates, nil
+}
+
+// read takes from memory while this process is writing the thread.
+func (f *Follower) read(ctx context.Context, at *cursor) (update thread.Update, err error) {
+	journal := f.journal(at.key)
+	inMemory := false
+	if journal != nil {
+		update, inMemory = journal.since(at.seq)
+	}
+	if !inMemory {
+		if update.Events, err = f.runner.store.EventsAfter(ctx, at.key, at.seq); err != nil {
+			return update, err
+		}
+		if journal != nil {
+			f.runner.hub.ring(f.root.key) // the draft is still to be read
+		}
+	}
+	if len(update.Events) > 0 {
+		at.seq = update.Events[len(update.Events)-1].Seq
+	}
+	return update, nil
+}
+
+func (f *Follower) journal(key string) *journal {
+	d := f.runner.driver(f.root.key)
+	if d == nil {
+		return nil
+	}
+	if key == d.key {
+		return d.root
+	}
+	if child, ok := d.children.Load(key); ok {
+		return child.(*journal)
+	}
+	return nil
+}
+
+// Queued returns the messages that wait to be taken by the thread's run.
+func (f *Follower) Queued() (messages []*thread.Said) {
+	if d := f.runner.driver(f.root.key); d != nil {
+		mail, _ := d.inbox.snapshot()
+		for _, letter := range mail {
+			if said, ok := letter.Body.(*thread.Said); ok {
+				messages = append(messages, said)
+			}
+		}
+	}
+	return messages
+}
+
+// NewThread returns the row of a chat that begins with this message.
+func NewThread(owner, id, firstMessage string) store.Thread {
+	return store.Thread{Owner: owner, ID: id, Title: thread.Title(firstMessage)}
+}

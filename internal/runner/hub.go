@@ -1,0 +1,54 @@
+package runner
+
+import "sync"
+
+// hub is a doorbell. It carries no data, so a ring is never lost and never
+// waits: a reader that is slow simply finds more to read.
+type hub struct {
+	mu    sync.RWMutex
+	bells map[string]map[chan struct{}]struct{} // by topic
+}
+
+func historyTopic(owner string) string { return "history of " + owner }
+
+// listen returns a bell for a topic, and the function that takes it down.
+func (h *hub) listen(topic string) (chan struct{}, func()) {
+	bell := make(chan struct{}, 1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.bells == nil {
+		h.bells = map[string]map[chan struct{}]struct{}{}
+	}
+	if h.bells[topic] == nil {
+		h.bells[topic] = map[chan struct{}]struct{}{}
+	}
+	h.bells[topic][bell] = struct{}{}
+	return bell, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if delete(h.bells[topic], bell); len(h.bells[topic]) == 0 {
+			delete(h.bells, topic)
+		}
+	}
+}
+
+func (h *hub) ring(topic string) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for bell := range h.bells[topic] {
+		signal(bell)
+	}
+}
+
+func (h *hub) silent() bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.bells) == 0
+}
+
+func signal(bell chan struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"deepagent/internal/agent"
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+)
+
+// journal is a thread that is being written: its fold, and for followers the
+// draft and the events since it was opened. It is an agent.Log.
+type journal struct {
+	driver   *driver
+	thread   store.Thread // Seq is the last event written
+	state    *thread.State
+	blobs    map[string][]byte // to store with the next append
+	released bool
+
+	mu     sync.Mutex
+	base   int64 // the event before recent[0]
+	recent []thread.Event
+	draft  thread.Draft
+}
+
+// entry is one atomic write.
+type entry struct {
+	bodies  []thread.Body
+	taken   []string
+	release bool
+}
+
+func newJournal(d *driver, t store.Thread) *journal {
+	return &journal{driver: d, thread: t, base: t.Seq}
+}
+
+// ctx outlasts a shutdown, so that a tool that has finished is still recorded.
+// The lease, not the context, is what keeps a stale writer out.
+func (j *journal) ctx() context.Context { return context.WithoutCancel(j.driver.ctx) }
+
+// load folds the path that leads to a position.
+func (j *journal) load(head int64) error {
+	path, err := j.driver.store.Path(j.ctx(), j.thread, head)
+	j.state = thread.Fold(path)
+	return err
+}
+
+func (j *journal) write(next entry) error {
+	d := j.driver
+	batch := store.Batch{Thread: j.thread.Key, Blobs: j.blobs, Taken: next.taken, Release: next.release, Waiting: len(j.state.Asks) > 0}
+	for i, body := range next.bodies {
+		batch.Events = append(batch.Events, thread.Event{Seq: j.thread.Seq + int64(i) + 1, At: time.Now().UnixMilli(), Body: body})
+	}
+	if next.taken != nil {
+		d.inbox.reading.Lock()
+		defer d.inbox.reading.Unlock()
+	}
+	unread, err := d.store.Append(j.ctx(), d.lease, batch)
+	if err != nil {
+		return err
+	}
+	j.blobs, j.released = nil, next.release && unread == 0
+	j.thread.Seq += int64(len(batch.Events))
+	for _, event := range batch.Events {
+		j.state.Apply(event)
+	}
+	d.inbox.drop(next.taken, unread)
+	j.publish(batch.Events, thread.Draft{})
+	return nil
+}
+
+// publish changes events and draft together, so that a follower sees a reply
+// as one or the other and never as both or neither.
+func (j *journal) publish(events []thread.Event, draft thread.Draft) {
+	j.mu.Lock()
+	j.recent, j.draft = append(j.recent, events...), draft
+	j.mu.Unlock()
+	j.driver.hub.ring(j.driver.key)
+}
+
+// since returns what follows a position, if the journal reaches that far back.
+func (j *journal) since(seq int64) (update thread.Update, ok bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if seq < j.base {
+		return update, false
+	}
+	if read := int(seq - j.base); read <= len(j.recent) {
+		return thread.Update{Events: j.recent[read:len(j.recent):len(j.recent)], Draft: j.draft}, true
+	}
+	return update, true // the follower read an event from the database before it was published here
+}
+
+func (j *journal) State() *thread.State    { return j.state }
+func (j *journal) Show(draft thread.Draft) { j.publish(nil, draft) }
+
+func (j *journal) Append(bodies ...thread.Body) error {
+	if len(bodies) == 0 {
+		return nil
+	}
+	return j.write(entry{bodies: bodies})
+}
+
+// Collect and Mail do nothing for a subagent, whose parent reads the mail.
+func (j *journal) Collect() error {
+	if j != j.driver.root {
+		return nil
+	}
+	return j.driver.collect()
+}
+
+func (j *journal) Mail() <-chan struct{} {
+	if j != j.driver.root {
+		return nil
+	}
+	return j.driver.inbox.bell
+}
+
+func (j *journal) Keep(data []byte) string {
+	if j.blobs == nil {
+		j.blobs = map[string][]byte{}
+	}
+	name := thread.BlobName(data)
+	j.blobs[name] = data
+	return name
+}
+
+func (j *journal) Blob(name string) ([]byte, error) {
+	return j.driver.store.Blob(j.ctx(), j.thread.Key, name)
+}
+
+func (j *journal) Child(call, name string) (agent.Log, error) {
+	d := j.driver
+	t, err := d.store.EnsureThread(j.ctx(), store.Thread{Key: call, ID: call, Owner: d.owner, Parent: d.key, Agent: name, Title: name})
+	if err != nil {
+		return nil, err
+	}
+	child := newJournal(d, t)
+	d.children.Store(call, child)
+	return child, child.load(t.Seq)
+}

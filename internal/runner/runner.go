@@ -1,0 +1,172 @@
+// Package runner makes runs belong to the server instead of to a request. It
+// holds the lease of each thread that is working, drains its inbox, and lets
+// any number of readers follow it.
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"deepagent/internal/agent"
+	"deepagent/internal/llm"
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+)
+
+// ErrShuttingDown ends the runs of a process that is closing.
+var ErrShuttingDown = errors.New("the server is shutting down")
+
+// Host supplies what a runner does not know about.
+type Host interface {
+	// Agent builds the agent for a thread's next run. What it holds must stay
+	// usable until ctx ends.
+	Agent(ctx context.Context, t store.Thread, log agent.Log) (*agent.Agent, error)
+	// Progress hears of a background task's run as it starts (end is nil), and
+	// again before its end is logged. After a crash it may hear either twice.
+	Progress(ctx context.Context, t store.Thread, state *thread.State, end *thread.RunFinished) error
+}
+
+// Runner runs threads. It is safe for concurrent use.
+type Runner struct {
+	store *store.Store
+	host  Host
+	hub   hub
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	working sync.WaitGroup
+
+	mu      sync.RWMutex
+	drivers map[string]*driver // by thread key
+}
+
+// New returns a runner, which must be closed.
+func New(db *store.Store, host Host) *Runner {
+	r := &Runner{store: db, host: host, drivers: map[string]*driver{}}
+	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+	r.working.Go(r.keepTime)
+	return r
+}
+
+// Close interrupts every run, leaving it for the next process to take up.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	r.cancel(ErrShuttingDown)
+	r.mu.Unlock()
+	r.working.Wait()
+}
+
+// Deliver stores mail for a thread and sees that it gets read. Once it returns,
+// the mail survives a crash.
+func (r *Runner) Deliver(ctx context.Context, delivery store.Delivery) (store.Receipt, error) {
+	receipt, err := r.store.Deliver(ctx, delivery)
+	if err == nil && receipt.Accepted != nil {
+		r.wake(receipt)
+	}
+	return receipt, err
+}
+
+// Post is Deliver for mail that comes alone.
+func (r *Runner) Post(ctx context.Context, t store.Thread, mail ...thread.Mail) (store.Receipt, error) {
+	for i := range mail {
+		if mail[i].Key == "" {
+			mail[i].Key = llm.NewID("mail")
+		}
+	}
+	return r.Deliver(ctx, store.Delivery{Thread: t, Mail: mail})
+}
+
+// Recover takes up a thread whose lease has lapsed.
+func (r *Runner) Recover(ctx context.Context, key string) error {
+	receipt, err := r.store.Claim(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err == nil {
+		r.wake(receipt)
+	}
+	return err
+}
+
+// Delete erases a chat and ends the work that it has going.
+func (r *Runner) Delete(ctx context.Context, t store.Thread) error {
+	if err := r.store.DeleteThread(ctx, t.Key); err != nil {
+		return err
+	}
+	for _, d := range r.active() {
+		if d.key == t.Key || d.parent == t.Key {
+			d.cancel(store.ErrLeaseLost)
+		}
+	}
+	r.Changed(t)
+	return nil
+}
+
+// Changed tells followers to look at a thread's row, and its owner's history, again.
+func (r *Runner) Changed(t store.Thread) {
+	r.hub.ring(t.Key)
+	r.hub.ring(historyTopic(t.Owner))
+}
+
+// wake starts a driver if the receipt holds the lease, else pokes the holder.
+// A holder in another process finds the mail when it next renews its lease.
+func (r *Runner) wake(receipt store.Receipt) {
+	if receipt.Lease == nil {
+		if d := r.driver(receipt.Thread.Key); d != nil {
+			d.checkMail()
+		}
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return // the lease will lapse, and the next process reads the mail
+	}
+	if stale := r.drivers[receipt.Thread.Key]; stale != nil {
+		stale.cancel(store.ErrLeaseLost)
+	}
+	d := newDriver(r, receipt)
+	r.drivers[d.key] = d
+	r.working.Go(func() {
+		defer r.retire(d)
+		d.drive()
+	})
+}
+
+func (r *Runner) retire(d *driver) {
+	r.mu.Lock()
+	if r.drivers[d.key] == d {
+		delete(r.drivers, d.key)
+	}
+	r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		if err := r.store.Abandon(context.WithoutCancel(r.ctx), d.lease); err != nil {
+			slog.Warn("cannot hand a run on", "thread", d.key, "error", err)
+		}
+	}
+	d.cancel(nil)
+	r.Changed(d.thread)
+}
+
+func (r *Runner) driver(key string) *driver {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.drivers[key]
+}
+
+func (r *Runner) active() (drivers []*driver) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, d := range r.drivers {
+		drivers = append(drivers, d)
+	}
+	return drivers
+}
+
+// State folds a thread's current path.
+func (r *Runner) State(ctx context.Context, t store.Thread) (*thread.State, error) {
+	path, err := r.store.Path(ctx, t, t.Seq)
+	return thread.Fold(path), err
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+
+	"github.com/pressly/goose/v3"
+)
+
+// formatVersion is the newest migration. Migration n is n.sql followed by
+// n.sqlite.sql or n.postgres.sql.
+const formatVersion = 1
+
+//go:embed migrations
+var migrations embed.FS
+
+func (s *Store) migrate(ctx context.Context) error {
+	var steps []*goose.Migration
+	for version := int64(1); version <= formatVersion; version++ {
+		steps = append(steps, goose.NewGoMigration(version, &goose.GoFunc{RunTx: s.migration(version)}, nil))
+	}
+	kind := goose.DialectSQLite3
+	if s.postgres != nil {
+		kind = goose.DialectPostgres
+	}
+	provider, err := goose.NewProvider(kind, s.writer.db, nil, goose.WithGoMigrations(steps...), goose.WithTableName("migrations"))
+	if err != nil {
+		return err
+	}
+	stored, err := provider.GetDBVersion(ctx)
+	switch {
+	case err != nil || stored == formatVersion:
+		return err
+	case stored > formatVersion:
+		return fmt.Errorf("it has format %d, and this deepagent knows up to %d; upgrade deepagent", stored, formatVersion)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+func (s *Store) migration(version int64) func(context.Context, *sql.Tx) error {
+	return func(ctx context.Context, tx *sql.Tx) error {
+		for _, ending := range []string{"sql", s.dialect.name + ".sql"} {
+			script, err := migrations.ReadFile(fmt.Sprintf("migrations/%d.%s", version, ending))
+			if err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, s.dialect.words.Replace(string(script))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	schema         = "deepagent"
+	connectTimeout = 5 * time.Second
+	// setupLock is the advisory lock under which a process changes the schema.
+	setupLock = 0x64656570
+)
+
+type postgres struct{ *pgxpool.Pool }
+
+func postgresDialect() dialect {
+	return dialect{
+		name: "postgres",
+		words: strings.NewReplacer(
+			"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+			"{bytes}", "BYTEA",
+			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
+			"{terms $3}", "array_to_tsvector(string_to_array($3, ' '))",
+			"{texts matching $1}", "(SELECT * FROM texts WHERE terms @@ $1::text::tsquery) AS texts",
+			"{newest text}", "texts.n",
+		),
+		match: func(terms []string) string { return "'" + strings.Join(terms, "':* & '") + "':*" },
+	}
+}
+
+// OpenPostgres opens the schema "deepagent" of a database, creating it if need be.
+func OpenPostgres(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, errors.New(`DATABASE_URL is not a PostgreSQL address; write it as postgresql://user:password@host:5432/name, or as "memory"`)
+	}
+	config.ConnConfig.RuntimeParams["search_path"] = schema
+	config.MaxConns = max(config.MaxConns, 10)
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	connections, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	place := fmt.Sprintf("%s:%d/%s", config.ConnConfig.Host, config.ConnConfig.Port, config.ConnConfig.Database)
+	s := &Store{Name: "PostgreSQL", dialect: postgresDialect(), postgres: &postgres{connections}}
+	s.writer = &pool{db: stdlib.OpenDBFromPool(connections), words: s.dialect.words}
+	s.reader = s.writer
+	s.closers = []func() error{s.writer.db.Close, func() error { connections.Close(); return nil }}
+	if err := s.alone(ctx, s.migrate); err != nil {
+		_ = s.Close()
+		return nil, explain(place, err)
+	}
+	return s, nil
+}
+
+func explain(place string, err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return fmt.Errorf("PostgreSQL at %s refused (%s); check the user, password and database in DATABASE_URL", place, refusal.Message)
+	}
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return fmt.Errorf("cannot connect to PostgreSQL at %s; start it, correct DATABASE_URL, or unset that to use SQLite", place)
+	}
+	return fmt.Errorf("cannot use PostgreSQL at %s: %w", place, err)
+}
+
+// alone runs a change of schema while no other process does. SQLite's own
+// write lock is enough there.
+func (s *Store) alone(ctx context.Context, change func(context.Context) error) error {
+	if s.postgres == nil {
+		return change(ctx)
+	}
+	lock, err := s.postgres.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Rollback(ctx) }() // releases the lock
+	if _, err := lock.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", setupLock); err != nil {
+		return err
+	}
+	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even when it exists.
+	_, err = s.postgres.Exec(ctx, "DO $$ BEGIN IF to_regnamespace('"+schema+"') IS NULL THEN CREATE SCHEMA "+schema+"; END IF; END $$")
+	if err != nil {
+		return err
+	}
+	return change(ctx)
+}

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+const sqliteReaders = 4
+
+// Immediate transactions wait for the write lock up front; deferred ones fail
+// at once when another process writes. Secure delete overwrites deleted chats.
+const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)"
+
+func sqliteDialect() dialect {
+	return dialect{
+		name: "sqlite",
+		words: strings.NewReplacer(
+			"{serial}", "INTEGER PRIMARY KEY",
+			"{bytes}", "BLOB",
+			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+			"{terms $3}", "$3",
+			"{texts matching $1}", "(SELECT rowid AS n FROM text_index WHERE text_index MATCH $1) AS found CROSS JOIN texts USING (n)",
+			"{newest text}", "found.n",
+		),
+		match: func(terms []string) string { return `"` + strings.Join(terms, `"* "`) + `"*` },
+	}
+}
+
+// OpenSQLite opens the database in a file, creating it if need be.
+func OpenSQLite(ctx context.Context, file string) (*Store, error) {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/")}
+	address.RawQuery = sqliteOptions + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+	s := &Store{Name: "SQLite", dialect: sqliteDialect()}
+	s.reader = s.sqlitePool(address.String(), sqliteReaders)
+	s.writer = s.sqlitePool(address.String(), 1)
+	if err := s.migrate(ctx); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("cannot open the database %s: %w", file, err)
+	}
+	return s, nil
+}
+
+// OpenMemory opens a database that ends with the process.
+func OpenMemory(ctx context.Context) (*Store, error) {
+	address := "file:/" + rand.Text() + "?vfs=memdb&" + sqliteOptions
+	s := &Store{Name: "memory", dialect: sqliteDialect()}
+	s.writer = s.sqlitePool(address, 1)
+	s.reader = s.writer
+	// The data lives as long as any connection does, and a pool may replace its own.
+	err := s.sqlitePool(address, 1).db.PingContext(ctx)
+	if err == nil {
+		err = s.migrate(ctx)
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) sqlitePool(address string, connections int) *pool {
+	db, _ := sql.Open("sqlite", address) // fails only for an unknown driver
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	s.closers = append(s.closers, db.Close)
+	return &pool{db: db, words: s.dialect.words, detached: true}
+}
+
+// scrub empties SQLite's write-ahead log, which still holds what was deleted.
+func (s *Store) scrub(ctx context.Context) error {
+	if s.postgres != nil {
+		return nil
+	}
+	return do(ctx, s.writer, "PRAGMA wal_checkpoint(TRUNCATE)")
+}
