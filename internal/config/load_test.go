@@ -332,3 +332,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestRealPath(t *testing.T) {
+	p := newProject(t, files{"a/b/file": ""})
+	for link, target := range map[string]string{"deep": "a/b", "dangling": "deep/../new", "loop": "loop"} {
+		must(t, os.Symlink(target, p.path(link)))
+	}
+	for path, want := range map[string]string{"deep/file": "a/b/file", "deep/../x/y/": "a/x/y", "dangling/z": "a/new/z", "loop/x": "loop/x"} {
+		same(t, RealPath(p.dir+"/"+path), p.path(want))
+	}
+}

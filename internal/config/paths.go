@@ -82,14 +82,15 @@ func RealPath(path string) string {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			return filepath.Join(resolved, missing)
 		}
-		parent := filepath.Dir(path)
-		if target, err := os.Readlink(path); err == nil {
+		// Nothing is cleaned on the way, since "link/.." is not where the link is.
+		parent, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		if target, err := os.Readlink(parent + name); err == nil {
 			if path = target; !filepath.IsAbs(target) {
-				path = filepath.Join(RealPath(parent), target)
+				path = parent + target
 			}
 			links++
-		} else if parent != path {
-			path, missing = parent, filepath.Join(filepath.Base(path), missing)
+		} else if name != "" {
+			path, missing = parent, filepath.Join(name, missing)
 		} else {
 			break
 		}
