@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -39,6 +40,7 @@ type document struct {
 	entries []entry // in file order
 
 	offset, line int // how far the indexing has counted lines
+	tooLarge     bool
 }
 
 // entry is a table header or a key with its value. Offsets are into the text.
@@ -49,18 +51,28 @@ type entry struct {
 	header, inline    bool
 }
 
-// parseDocument returns an empty document, and the line, with a syntax error.
+// Decoding takes time with the square of a table's size, and indexing with the
+// square of a key's depth.
+const mostValues, longestKey = 5000, 500
+
+// parseDocument returns an empty document, and the line, with a fault.
 func parseDocument(file, text string) (*document, int, error) {
 	d := &document{file: file, text: text, lines: map[key]int{}, line: 1}
-	if err := toml.Unmarshal([]byte(text), &d.values); err != nil {
-		line := 0
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = syntax.Position()
-		}
-		return &document{file: file}, line, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+	if d.index(); d.tooLarge {
+		return &document{file: file}, d.line, fmt.Errorf("over the limit of %d values, or of %d bytes in a key", mostValues, longestKey)
 	}
-	d.index()
-	return d, 0, nil
+	err := toml.Unmarshal([]byte(text), &d.values)
+	if err == nil {
+		return d, 0, nil
+	}
+	line, message := 0, strings.TrimPrefix(err.Error(), "toml: ")
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = syntax.Position()
+		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			message += "; the line has a no-break space or a curly quote, as pasted text often does"
+		}
+	}
+	return &document{file: file}, line, errors.New(message)
 }
 
 // at locates a key, or the nearest table around it when it was left out.
@@ -79,7 +91,7 @@ func (d *document) index() {
 	parser.Reset([]byte(d.text))
 	var table key
 	lengths := map[key]int{} // of each array of tables so far
-	for parser.NextExpression() {
+	for !d.tooLarge && parser.NextExpression() {
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
 			d.indexPair(table, node, false)
 		} else {
@@ -91,7 +103,7 @@ func (d *document) index() {
 func (d *document) indexHeader(node *unstable.Node, lengths map[key]int) key {
 	var k key
 	var last unstable.Range
-	for parts := node.Key(); parts.Next(); {
+	for parts := node.Key(); !d.tooLarge && parts.Next(); {
 		k, last = k.sub(string(parts.Node().Data)), parts.Node().Raw
 		d.mark(k, last)
 		if node.Kind == unstable.ArrayTable && parts.IsLast() {
@@ -108,7 +120,7 @@ func (d *document) indexHeader(node *unstable.Node, lengths map[key]int) key {
 
 func (d *document) indexPair(table key, node *unstable.Node, inline bool) {
 	k, keyEnd := table, 0
-	for parts := node.Key(); parts.Next(); {
+	for parts := node.Key(); !d.tooLarge && parts.Next(); {
 		part := parts.Node()
 		k, keyEnd = k.sub(string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
 		d.mark(k, part.Raw)
@@ -124,7 +136,7 @@ func (d *document) indexPair(table key, node *unstable.Node, inline bool) {
 
 func (d *document) indexValue(k key, node *unstable.Node) {
 	children := node.Children()
-	for i := 0; children.Next(); i++ {
+	for i := 0; !d.tooLarge && children.Next(); i++ {
 		switch child := children.Node(); node.Kind {
 		case unstable.InlineTable:
 			d.indexPair(k, child, true)
@@ -144,4 +156,5 @@ func (d *document) mark(k key, raw unstable.Range) {
 	if !d.has(k) {
 		d.lines[k] = d.line
 	}
+	d.tooLarge = d.tooLarge || len(d.lines) > mostValues || len(k) > longestKey
 }

@@ -67,7 +67,7 @@ func (e *editor) set(table key, name, text string) {
 // disable turns a key or table into comments, so that nothing typed is lost.
 func (e *editor) disable(k key) {
 	for e.err == nil {
-		x, ok := e.last(func(x entry) bool { return x.key.within(k) && !(x.inline && x.table.within(k)) })
+		x, ok := e.last(func(x entry) bool { return x.key.within(k) && (!x.inline || !x.table.within(k)) })
 		if !ok {
 			return
 		}

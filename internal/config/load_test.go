@@ -175,6 +175,9 @@ x = 1
 func TestUnreadableFiles(t *testing.T) {
 	hasProblems(t, load(t, "[model]\n\n[[subagents]\n", nil), "error deepagent.toml:3 invalid TOML")
 	hasProblems(t, load(t, "[model]\nname = 'a'\nname = 'b'\n", nil), "error deepagent.toml:3 name")
+	hasProblems(t, load(t, "[model]\nname =\u00a0'a'", nil), "error deepagent.toml:2 no-break space")
+	hasProblems(t, load(t, strings.Repeat("[[a]]\n", 6000), nil), "error deepagent.toml:5000 limit")
+	hasProblems(t, load(t, strings.Repeat("a.", 100_000)+"a = 1", nil), "error deepagent.toml:1 limit")
 	hasProblems(t, load(t, "# caf\xe9\n", nil), "error deepagent.toml:0 UTF-8")
 	hasProblems(t, load(t, strings.Repeat("#", maxFileBytes+1), nil), "error deepagent.toml:0 1 MB")
 	hasProblems(t, load(t, "", env{"DEEPAGENT_CONFIG": "other.toml"}), "error other.toml:0 does not exist")

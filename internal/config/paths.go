@@ -83,7 +83,7 @@ func RealPath(path string) string {
 			return filepath.Join(resolved, missing)
 		}
 		// Nothing is cleaned on the way, since "link/.." is not where the link is.
-		parent, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		if target, err := os.Readlink(parent + name); err == nil {
 			if path = target; !filepath.IsAbs(target) {
 				path = parent + target

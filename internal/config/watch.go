@@ -48,7 +48,7 @@ func (w *watcher) run(ctx context.Context, paths func() []string, changed func()
 			if event.Op != fsnotify.Chmod && (w.targets[name] || w.above[name] || w.targets[filepath.Dir(name)]) {
 				quiet = time.After(settle)
 			}
-		case <-w.notifier.Errors: // events were lost
+		case <-w.notifier.Errors: //nolint:errcheck // whichever it is, events may have been lost
 			quiet = time.After(settle)
 		case <-quiet:
 			changed()
