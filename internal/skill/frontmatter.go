@@ -55,11 +55,20 @@ func split(text string) (front, body string, err error) {
 	end := 0
 	for line := range strings.Lines(rest) {
 		if isFence(line) {
-			return rest[:end], strings.TrimLeft(rest[end+len(line):], "\n"), nil
+			return rest[:end], tidy(rest[end+len(line):]), nil
 		}
 		end += len(line)
 	}
 	return "", "", errors.New("its frontmatter has no closing --- line")
+}
+
+// tidy drops the spaces that some editors leave at the ends of lines.
+func tidy(body string) string {
+	lines := strings.Split(body, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " \t")
+	}
+	return strings.TrimLeft(strings.Join(lines, "\n"), "\n")
 }
 
 func isFence(line string) bool {

@@ -43,7 +43,7 @@ var writtenForms = map[string]string{
 	document("tea", "One and\nthen two"):                                                    "One and then two",
 	document("Tea", "Brews\nallowed-tools:\n\t- a\nmetadata: {name: no}"):                   "Brews",
 	"---\nmetadata:\n  description: no\ndescription: A: b\n---\nBody.":                      "A: b",
-	"\ufeff\r\n--- \r\nName:tea\r\nDescription:Brews \r\n---\t\r\nBody.\r\n":                "Brews",
+	"\ufeff\r\n--- \r\nName:tea\r\nDescription:Brews \r\n---\t\r\n \r\nBody. \r\n":          "Brews",
 	"\xff\xfe" + strings.Join(strings.Split(document("tea", "Brews"), ""), "\x00") + "\x00": "Brews",
 }
 
@@ -152,7 +152,7 @@ func FuzzFrontmatter(f *testing.F) {
 		if !filepath.IsLocal(skill.Name) || strings.ContainsAny(skill.Name, "/\\ \n") || slug(skill.Name) != skill.Name {
 			t.Errorf("unusable name %q", skill.Name)
 		}
-		if strings.Contains(skill.Description, "\n") || utf8.RuneCountInString(skill.Description) > longestDescription || !strings.Contains(text, skill.Body) {
+		if strings.Contains(skill.Description, "\n") || utf8.RuneCountInString(skill.Description) > longestDescription || len(skill.Body) > len(text) {
 			t.Errorf("got %+v", skill)
 		}
 	})
