@@ -101,7 +101,7 @@ func (s *session) handshake(link transport.Interface) error {
 		_, err := s.client.Initialize(ctx, hello)
 		return sent, err
 	}
-	sent, err := open(client.WithLegacyProtocolOnly())
+	sent, err := open(client.WithProtocolVersion(protocol.LATEST_LEGACY_PROTOCOL_VERSION))
 	if err == nil || !sent.answered.Load() && !errors.Is(err, transport.ErrLegacySSEServer) {
 		return err
 	}
