@@ -20,8 +20,8 @@ var errExpired = errors.New("its session expired")
 func (s *session) dialHTTP() (transport.Interface, func(), error) {
 	web := s.httpClient()
 	link, err := transport.NewStreamableHTTP(s.server.settings.URL, transport.WithHTTPBasicClient(web), transport.WithHTTPLogger(quiet()),
-		transport.WithContinuousListening(), //nolint:staticcheck // the older protocol has no other way to send notices
-		transport.WithContinuousListeningBackoff(time.Second, longestPause))
+		transport.WithContinuousListening(),                                 //nolint:staticcheck // the older protocol has no other way to send notices
+		transport.WithContinuousListeningBackoff(time.Second, longestPause)) //nolint:staticcheck // likewise
 	return link, func() { link.Close(); web.CloseIdleConnections() }, err
 }
 
