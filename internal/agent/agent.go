@@ -23,7 +23,6 @@ var ErrStopped = errors.New("stopped by the user")
 
 // Agent is a model with instructions and tools.
 type Agent struct {
-	Name         string // empty for the main agent
 	Model        llm.Model
 	Settings     config.Model
 	Instructions string

@@ -27,7 +27,7 @@ var errPaused = errors.New("paused")
 type Subagent struct {
 	Name, Description string
 	// Build makes the agent when it is needed, showing any wait on its log.
-	Build func(context.Context, Log) (*Agent, error)
+	Build func(context.Context, Log) *Agent
 }
 
 // TaskArgs are the arguments of the task tool.
@@ -100,25 +100,25 @@ func (r *run) supervise(ctx context.Context, subagent Subagent, call string, log
 		up.Via, up.Agent = call, subagent.Name
 		r.asks <- &up
 	}
-	child, err := subagent.Build(ctx, log)
-	if err != nil {
-		return thread.Result{}, err
-	}
-	end, err := child.start(log, forward).loop(ctx)
+	end, err := subagent.Build(ctx, log).start(log, forward).loop(ctx)
 	if err == nil {
 		err = log.Append(end)
 	}
 	if err != nil {
 		return thread.Result{}, err
 	}
+	state := log.State()
+	result := thread.Result{Text: state.Answer, View: thread.View{Files: state.ChangedSince(0)}}
 	switch end.Status {
-	case thread.Done:
-		return thread.Result{Text: log.State().Answer}, nil
 	case thread.Paused:
-		for _, ask := range log.State().Asks {
+		for _, ask := range state.Asks {
 			forward(ask) // a crash may have come between asking and forwarding
 		}
-		return thread.Result{}, errPaused
+		return result, errPaused
+	case thread.Done:
+	default:
+		result.Failed = true
+		result.Text = strings.TrimSpace(fmt.Sprintf("The subagent did not finish. %s\n%s", cmp.Or(end.Error, "It was stopped."), state.Answer))
 	}
-	return thread.Result{}, errors.New(strings.TrimSpace(fmt.Sprintf("The subagent did not finish. %s\n%s", cmp.Or(end.Error, "It was stopped."), log.State().Answer)))
+	return result, nil
 }

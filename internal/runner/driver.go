@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"deepagent/internal/agent"
@@ -157,8 +158,25 @@ func (d *driver) startRun(mail []thread.Mail) error {
 		started.Compact = body.Compact
 	case *thread.Said:
 		opening.bodies = append(opening.bodies, d.root.state.Abandon("the user sent a new message instead.")...)
+		return d.take(opening, together)
+	}
+	if d.root.state.Calls != nil {
+		together = queued(together)
 	}
 	return d.take(opening, together)
+}
+
+// queued marks messages as joining work that is under way.
+func queued(mail []thread.Mail) []thread.Mail {
+	mail = slices.Clone(mail)
+	for i, letter := range mail {
+		if said, ok := letter.Body.(*thread.Said); ok {
+			marked := *said
+			marked.Queued = true
+			mail[i].Body = &marked
+		}
+	}
+	return mail
 }
 
 // take moves mail into the log, after what the entry already holds.
@@ -192,12 +210,10 @@ func (d *driver) collect() error {
 		if letter.Run != "" || letter.From != nil {
 			continue
 		}
-		switch body := letter.Body.(type) {
+		switch letter.Body.(type) {
 		case *thread.Said:
 			if !d.root.state.Run.Compact {
-				queued := *body
-				queued.Queued = true
-				joining = append(joining, thread.Mail{Key: letter.Key, Body: &queued})
+				joining = append(joining, letter)
 			}
 		case *thread.Answered, *thread.Asked, *thread.Noted:
 			joining = append(joining, letter)
@@ -206,5 +222,5 @@ func (d *driver) collect() error {
 	if err != nil || joining == nil {
 		return err
 	}
-	return d.take(entry{}, joining)
+	return d.take(entry{}, queued(joining))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"deepagent/internal/store"
 	"deepagent/internal/thread"
 )
 
@@ -33,10 +32,11 @@ func (r *Runner) Follow(key string, after int64) *Follower {
 	return &Follower{Bell: bell, Close: stop, runner: r, root: cursor{key, after}}
 }
 
-// WatchHistory returns a bell that rings when a user's list of chats may have
-// changed, and the function that takes it down.
-func (r *Runner) WatchHistory(owner string) (<-chan struct{}, func()) {
-	return r.hub.listen(historyTopic(owner))
+// WatchAround returns a bell for what a page shows around a conversation: the
+// user's history, the chat's background tasks and the settings. The function
+// takes it down.
+func (r *Runner) WatchAround(owner, key string) (<-chan struct{}, func()) {
+	return r.hub.listen(historyTopic(owner), tasksTopic(key), settingsTopic)
 }
 
 // FollowChild also follows, from its beginning, the subagent of a call that
@@ -124,7 +124,5 @@ func (f *Follower) Queued() (messages []*thread.Said) {
 	return messages
 }
 
-// NewThread returns the row of a chat that begins with this message.
-func NewThread(owner, id, firstMessage string) store.Thread {
-	return store.Thread{Owner: owner, ID: id, Title: thread.Title(firstMessage)}
-}
+// Position returns the last event that has been read of the thread itself.
+func (f *Follower) Position() int64 { return f.root.seq }

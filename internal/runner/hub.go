@@ -9,25 +9,33 @@ type hub struct {
 	bells map[string]map[chan struct{}]struct{} // by topic
 }
 
-func historyTopic(owner string) string { return "history of " + owner }
+// A thread's own topic is its key.
+const settingsTopic = "the settings"
 
-// listen returns a bell for a topic, and the function that takes it down.
-func (h *hub) listen(topic string) (chan struct{}, func()) {
+func historyTopic(owner string) string { return "history of " + owner }
+func tasksTopic(key string) string     { return "tasks of " + key }
+
+// listen returns one bell for some topics, and the function that takes it down.
+func (h *hub) listen(topics ...string) (chan struct{}, func()) {
 	bell := make(chan struct{}, 1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.bells == nil {
 		h.bells = map[string]map[chan struct{}]struct{}{}
 	}
-	if h.bells[topic] == nil {
-		h.bells[topic] = map[chan struct{}]struct{}{}
+	for _, topic := range topics {
+		if h.bells[topic] == nil {
+			h.bells[topic] = map[chan struct{}]struct{}{}
+		}
+		h.bells[topic][bell] = struct{}{}
 	}
-	h.bells[topic][bell] = struct{}{}
 	return bell, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if delete(h.bells[topic], bell); len(h.bells[topic]) == 0 {
-			delete(h.bells, topic)
+		for _, topic := range topics {
+			if delete(h.bells[topic], bell); len(h.bells[topic]) == 0 {
+				delete(h.bells, topic)
+			}
 		}
 	}
 }

@@ -104,11 +104,17 @@ func (r *Runner) Delete(ctx context.Context, t store.Thread) error {
 	return nil
 }
 
-// Changed tells followers to look at a thread's row, and its owner's history, again.
+// Changed tells followers to look at a thread, and its owner's history, again.
 func (r *Runner) Changed(t store.Thread) {
 	r.hub.ring(t.Key)
 	r.hub.ring(historyTopic(t.Owner))
 }
+
+// TasksChanged tells followers to look at a chat's background tasks again.
+func (r *Runner) TasksChanged(key string) { r.hub.ring(tasksTopic(key)) }
+
+// SettingsChanged tells every open page to look at the settings again.
+func (r *Runner) SettingsChanged() { r.hub.ring(settingsTopic) }
 
 // wake starts a driver if the receipt holds the lease, else pokes the holder.
 // A holder in another process finds the mail when it next renews its lease.
@@ -169,4 +175,15 @@ func (r *Runner) active() (drivers []*driver) {
 func (r *Runner) State(ctx context.Context, t store.Thread) (*thread.State, error) {
 	path, err := r.store.Path(ctx, t, t.Seq)
 	return thread.Fold(path), err
+}
+
+// NewThread returns the row of a chat that begins with this mail.
+func NewThread(owner, id string, mail []thread.Mail) store.Thread {
+	text := ""
+	if said, ok := mail[0].Body.(*thread.Said); ok {
+		if text = said.Text; text == "" && len(said.Files) > 0 {
+			text = said.Files[0].Name
+		}
+	}
+	return store.Thread{Owner: owner, ID: id, Title: thread.Title(text)}
 }

@@ -19,10 +19,11 @@ type Result struct {
 
 // View is what the page shows of a call, besides its text.
 type View struct {
-	Summary string `json:"summary,omitempty"` // a few words, such as "12 files" or "+3 −1"
-	Path    string `json:"path,omitempty"`    // the file that was read or changed
-	Diff    string `json:"diff,omitempty"`    // unified diff of a change to Path
-	Created bool   `json:"created,omitempty"` // Path did not exist before
+	Summary string   `json:"summary,omitempty"` // a few words, such as "12 files" or "+3 −1"
+	Path    string   `json:"path,omitempty"`    // the file that was read or changed
+	Diff    string   `json:"diff,omitempty"`    // unified diff of a change to Path
+	Created bool     `json:"created,omitempty"` // Path did not exist before
+	Files   []string `json:"files,omitempty"`   // the files that a subagent changed
 }
 
 // Todo is one entry of the agent's task list.
@@ -31,8 +32,13 @@ type Todo struct {
 	Status  string `json:"status" enum:"pending,in_progress,completed"`
 }
 
-// Changed reports whether the call changed the file View.Path.
-func (r Result) Changed() bool { return !r.Failed && (r.View.Diff != "" || r.View.Created) }
+// Changed returns the files that the call changed.
+func (r Result) Changed() []string {
+	if !r.Failed && (r.View.Diff != "" || r.View.Created) {
+		return []string{r.View.Path}
+	}
+	return r.View.Files
+}
 
 // Completed counts the entries that are done.
 func Completed(todos []Todo) (count int) {

@@ -23,8 +23,8 @@ type State struct {
 	Due bool
 
 	Answer  string            // the model's latest text
-	Todos   []Todo            // the task list
 	Seen    map[string]string // see Result.Seen
+	Changed map[string]int64  // each changed file, with the event that last changed it
 	Loaded  []string          // see Result.Loaded
 	Prompt  string            // the blob of the latest model call's prompt; cleared by compaction
 	Notices []string          // what people have been told already
@@ -55,7 +55,7 @@ func (c *Call) Waiting() bool {
 
 // Fold returns the state after these events, which must form a path.
 func Fold(path []Event) *State {
-	state := &State{Seen: map[string]string{}}
+	state := &State{Seen: map[string]string{}, Changed: map[string]int64{}}
 	for _, event := range path {
 		state.Apply(event)
 	}
@@ -109,6 +109,17 @@ func (s *State) Call(id string) *Call {
 // Ask returns the unanswered request with this id, or nil.
 func (s *State) Ask(id string) *Asked {
 	return find(s.Asks, func(ask *Asked) bool { return ask.ID == id })
+}
+
+// ChangedSince returns the files that were changed after a position, in order.
+func (s *State) ChangedSince(seq int64) (paths []string) {
+	for path, at := range s.Changed {
+		if at > seq {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // Abandon returns the events that close the open calls without running them.
@@ -191,8 +202,8 @@ func (s *State) finished(seq int64, result *ToolFinished) {
 	for path, hash := range result.Seen {
 		s.Seen[path] = hash
 	}
-	if result.Todos != nil {
-		s.Todos = result.Todos
+	for _, path := range result.Changed() {
+		s.Changed[path] = seq
 	}
 	for _, name := range result.Loaded {
 		if !slices.Contains(s.Loaded, name) {

@@ -14,7 +14,6 @@ type Transcript struct {
 	Turns   []*Turn
 	Head    int64
 	Running bool
-	Todos   []Todo // nil until a list is seen
 	Gauge   Gauge
 
 	from  int64 // the position that the latest run continued from
@@ -58,7 +57,6 @@ const (
 	ReasoningItem
 	StepItem
 	AskItem
-	SaidItem
 	ReportItem
 	NoticeItem
 	SummaryItem
@@ -68,7 +66,7 @@ const (
 type Item struct {
 	Kind ItemKind
 	ID   string // unique in the thread, and safe as an element id
-	Seq  int64  // the event that holds its content
+	Seq  int64  // the event that began it
 	Rev  int    // goes up whenever it changes
 	Text string
 	// Cut says why a text is incomplete.
@@ -79,10 +77,10 @@ type Item struct {
 	Started  bool
 	Child    bool
 	Finished *ToolFinished
-	Waiting  int // requests for approval that hold the step up
+	EndSeq   int64 // the event of Finished
+	Waiting  int   // requests for approval that hold the step up
 
 	Ask      *Asked // nil once it is settled
-	Said     *Said
 	Report   *Report
 	KeepOpen bool // the step's result is the answer
 }
@@ -116,15 +114,8 @@ func (t *Transcript) Apply(event Event) {
 	if started, ok := event.Body.(*RunStarted); ok {
 		t.Running, t.from, t.began = true, started.After, event.At
 	}
-	if said, ok := event.Body.(*Said); ok && !said.Queued {
-		if t.from < 0 {
-			t.from = event.Seq - 1 // a client brought in several messages at once
-		}
-		t.Turns = append(t.Turns, &Turn{Seq: event.Seq, Said: said, From: t.from, Last: event.Seq})
-		t.from = -1
-		if said.Call != nil {
-			t.step(event.Seq, *said.Call).KeepOpen = said.Direct
-		}
+	if said, ok := event.Body.(*Said); ok {
+		t.begin(event, said)
 		return
 	}
 	if turn := t.Current(); turn != nil {
@@ -136,16 +127,43 @@ func (t *Transcript) Apply(event Event) {
 	}
 }
 
+func (t *Transcript) begin(event Event, said *Said) {
+	turn := &Turn{Seq: event.Seq, Said: said, From: t.from, Last: event.Seq}
+	if said.Queued || t.from < 0 { // the run has a turn already
+		turn.From = event.Seq - 1
+		if before := t.Current(); before != nil {
+			t.end(before, event, &RunFinished{Status: Done})
+		}
+	}
+	t.Turns, t.from, t.began = append(t.Turns, turn), -1, event.At
+	if said.Call != nil {
+		t.step(event.Seq, *said.Call).KeepOpen = said.Direct
+	}
+}
+
+func (t *Transcript) end(turn *Turn, event Event, end *RunFinished) {
+	turn.End = end
+	turn.Stats.Millis += max(0, event.At-t.began)
+	turn.Rev++
+}
+
+// Forget drops the turns that no later event can change.
+func (t *Transcript) Forget() {
+	for i, turn := range slices.Backward(t.Turns) {
+		if !turn.Said.Queued {
+			t.Turns = slices.Delete(t.Turns, 0, i)
+			return
+		}
+	}
+}
+
 func (t *Transcript) applyTo(turn *Turn, event Event) {
 	switch body := event.Body.(type) {
 	case *RunStarted:
 		turn.Rev++
 	case *RunFinished:
-		t.Running, turn.End = false, body
-		turn.Stats.Millis += max(0, event.At-t.began)
-		turn.Rev++
-	case *Said:
-		t.add(SaidItem, event.Seq, body.Text).Said = body
+		t.Running = false
+		t.end(turn, event, body)
 	case *Replied:
 		t.replied(turn, event.Seq, body)
 	case *Asked:
@@ -204,11 +222,8 @@ func (t *Transcript) settle(match func(*Asked) bool) {
 
 func (t *Transcript) finished(seq int64, result *ToolFinished) {
 	t.settle(func(ask *Asked) bool { return ask.Via == result.Call })
-	t.change(result.Call, func(step *Item) { step.Finished, step.Seq, step.Millis = result, seq, result.Millis })
+	t.change(result.Call, func(step *Item) { step.Finished, step.EndSeq, step.Millis = result, seq, result.Millis })
 	delete(t.steps, result.Call)
-	if result.Todos != nil {
-		t.Todos = result.Todos
-	}
 }
 
 func (t *Transcript) replied(turn *Turn, seq int64, reply *Replied) {
@@ -255,8 +270,7 @@ func (r *Replied) cut() string {
 	return ""
 }
 
-// Answer returns the text that the model wrote after its last step, or
-// failing that its latest text.
+// Answer returns the model's latest text.
 func (t *Turn) Answer() string {
 	for _, item := range slices.Backward(t.Items) {
 		if item.Kind == TextItem {
@@ -266,12 +280,16 @@ func (t *Turn) Answer() string {
 	return ""
 }
 
-// Changed returns the files that the turn's own steps changed.
+// Changed returns the files that the turn changed.
 func (t *Turn) Changed() (paths []string) {
 	for _, item := range t.Items {
-		if result := item.Finished; result != nil && result.Changed() && !slices.Contains(paths, result.View.Path) {
-			paths = append(paths, result.View.Path)
+		if item.Finished != nil {
+			paths = append(paths, item.Finished.Changed()...)
 		}
 	}
-	return paths
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
+
+// Asking reports whether a request for approval is open.
+func (t *Transcript) Asking() bool { return len(t.asks) > 0 }

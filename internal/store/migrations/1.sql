@@ -92,7 +92,8 @@ CREATE INDEX tasks_thread ON tasks (thread);
 CREATE INDEX tasks_open ON tasks (status) WHERE status IN ('pending', 'running');
 
 CREATE TABLE users (
-    name     TEXT PRIMARY KEY,
+    n        {serial},
+    name     TEXT NOT NULL UNIQUE,
     password TEXT NOT NULL,
     replaces TEXT NOT NULL,
     admin    BOOLEAN NOT NULL,

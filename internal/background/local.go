@@ -1,0 +1,74 @@
+package background
+
+import (
+	"context"
+	"strings"
+
+	"deepagent/internal/agent"
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+)
+
+func (s *Service) full(ctx context.Context, chat string) (bool, error) {
+	tasks, err := s.store.Tasks(ctx, chat)
+	running := 0
+	for _, task := range tasks {
+		if task.Status == thread.TaskRunning && task.RemoteThread == "" {
+			running++
+		}
+	}
+	return running >= agent.MostSubagents, err
+}
+
+// send delivers mail to a task's thread, behind its description if it has not
+// had that yet.
+func (s *Service) send(ctx context.Context, task store.Task, more ...thread.Mail) error {
+	task.Status, task.Result = thread.TaskRunning, ""
+	mail := append([]thread.Mail{(&thread.Said{ID: task.ID, Text: task.Title}).Mail()}, more...)
+	_, err := s.runner.Deliver(ctx, store.Delivery{Thread: store.Thread{Key: task.ID}, Mail: mail, Task: &task})
+	s.runner.TasksChanged(task.Thread)
+	return err
+}
+
+// Progress keeps a task's chat told about its thread's runs: see runner.Host.
+func (s *Service) Progress(ctx context.Context, t store.Thread, state *thread.State, end *thread.RunFinished) error {
+	task, err := s.store.Task(ctx, t.Key)
+	if err != nil {
+		return err
+	}
+	if end == nil {
+		task.Status, task.Result = thread.TaskRunning, ""
+		return s.save(ctx, task)
+	}
+	switch end.Status {
+	case thread.Paused:
+		err = s.relay(ctx, &task, state.Asks)
+	case thread.Done:
+		err = s.conclude(ctx, &task, state, thread.TaskSuccess, state.Answer)
+	case thread.Stopped:
+		err = s.conclude(ctx, &task, state, thread.TaskCancelled, "")
+	default:
+		err = s.conclude(ctx, &task, state, thread.TaskError, strings.TrimSpace(end.Error+"\n\n"+state.Answer))
+	}
+	if err != nil {
+		return err
+	}
+	return s.save(ctx, task) // mail that had come before stores nothing
+}
+
+func (s *Service) conclude(ctx context.Context, task *store.Task, state *thread.State, status thread.TaskStatus, result string) error {
+	task.Status, task.Result = status, result
+	return s.report(ctx, *task, state.Run.Run, status, result)
+}
+
+// relay shows a task's requests for approval in its chat.
+func (s *Service) relay(ctx context.Context, task *store.Task, asks []*thread.Asked) error {
+	var mail []thread.Mail
+	for _, ask := range asks {
+		up := *ask
+		up.Via, up.Task, up.Agent = "", task.ID, task.Agent
+		mail = append(mail, thread.Mail{Key: "ask:" + ask.ID, Body: &up})
+	}
+	task.Status = thread.TaskWaiting
+	return s.tell(ctx, *task, mail...)
+}

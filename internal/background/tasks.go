@@ -1,0 +1,152 @@
+package background
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"deepagent/internal/config"
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+)
+
+// Tasks is the background tasks of one chat.
+type Tasks struct {
+	*Service
+	chat store.Thread
+}
+
+// Of returns a chat's tasks.
+func (s *Service) Of(chat store.Thread) Tasks { return Tasks{s, chat} }
+
+// Start begins a task and returns at once.
+func (t Tasks) Start(ctx context.Context, subagent config.AsyncSubagent, description string) (_ thread.Task, err error) {
+	id := "task_" + strings.ToLower(rand.Text()[:12]) // short enough for a small model to copy
+	task := store.Task{Thread: t.chat.Key, Task: thread.Task{ID: id, Agent: subagent.Name, Title: description, Status: thread.TaskPending}}
+	if subagent.URL == "" {
+		_, err = t.store.EnsureThread(ctx, store.Thread{
+			Key: id, ID: id, Owner: t.chat.Owner, Parent: t.chat.Key, Agent: subagent.GraphID, Title: subagent.Name, Settings: t.chat.Settings,
+		})
+	} else if task.RemoteThread, err = clientOf(subagent).CreateThread(ctx); err == nil {
+		task.Status = thread.TaskRunning
+		task.RemoteRun, err = clientOf(subagent).StartRun(ctx, task.RemoteThread, subagent.GraphID, description)
+	}
+	if err == nil {
+		err = t.save(ctx, task)
+	}
+	if err == nil {
+		err = t.dispatch(task)
+	}
+	return task.Task, err
+}
+
+// List returns the tasks, oldest first.
+func (t Tasks) List(ctx context.Context) ([]thread.Task, error) {
+	stored, err := t.store.Tasks(ctx, t.chat.Key)
+	tasks := make([]thread.Task, len(stored))
+	for i, task := range stored {
+		tasks[i] = task.Task
+	}
+	return tasks, err
+}
+
+// Find returns one of the tasks.
+func (t Tasks) Find(ctx context.Context, id string) (store.Task, error) {
+	task, err := t.store.Task(ctx, id)
+	if err == nil && task.Thread != t.chat.Key {
+		return store.Task{}, store.ErrNotFound
+	}
+	return task, err
+}
+
+// Update gives a task new instructions, and starts it again if it had ended.
+func (t Tasks) Update(ctx context.Context, id, message string) error {
+	task, err := t.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if task.RemoteThread != "" {
+		return t.updateRemote(ctx, task, message)
+	}
+	return t.send(ctx, task, (&thread.Said{ID: rand.Text(), Text: message}).Mail())
+}
+
+// Cancel ends a task that is still open.
+func (t Tasks) Cancel(ctx context.Context, id string) error {
+	t.starting.Lock()
+	defer t.starting.Unlock()
+	task, err := t.Find(ctx, id)
+	switch {
+	case err != nil || !task.Status.Open():
+		return err
+	case task.RemoteThread != "":
+		return t.cancelRemote(ctx, task)
+	}
+	// A run that is going reports its own end.
+	if _, err = t.runner.Post(ctx, store.Thread{Key: id}, thread.Mail{Body: &thread.Stop{}}); err != nil || task.Status == thread.TaskRunning {
+		return err
+	}
+	return t.report(ctx, task, rand.Text(), thread.TaskCancelled, "")
+}
+
+// CancelRemote stops what a chat has going on other servers, before it is deleted.
+func (t Tasks) CancelRemote(ctx context.Context) error {
+	tasks, err := t.store.Tasks(ctx, t.chat.Key)
+	for _, task := range tasks {
+		if task.RemoteThread != "" && task.Status.Open() {
+			err = errors.Join(err, t.cancelRemote(ctx, task))
+		}
+	}
+	return err
+}
+
+func (s *Service) save(ctx context.Context, task store.Task) error {
+	err := s.store.PutTask(ctx, task)
+	s.runner.TasksChanged(task.Thread)
+	return err
+}
+
+// advance does a task's job once.
+func (s *Service) advance(ctx context.Context, job *river.Job[taskJob]) error {
+	if job.Args.Run != "" {
+		return s.poll(ctx, job)
+	}
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	task, err := s.store.Task(ctx, job.Args.Task)
+	if err != nil || task.Status != thread.TaskPending {
+		return unlessDeleted(err)
+	}
+	if full, err := s.full(ctx, task.Thread); err != nil {
+		return err
+	} else if full {
+		return river.JobSnooze(500 * time.Millisecond)
+	}
+	return s.send(ctx, task)
+}
+
+func unlessDeleted(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// report posts how a run of a task ended to its chat. The run's id makes the
+// mail's key, so however often this is called the chat hears it once.
+func (s *Service) report(ctx context.Context, task store.Task, run string, status thread.TaskStatus, result string) error {
+	task.Status, task.Result = status, s.config().MaskLong(result)
+	note := &thread.Noted{Text: task.Result, Task: &thread.Report{ID: task.ID, Agent: task.Agent, Status: string(status)}}
+	return s.tell(ctx, task, thread.Mail{Key: "report:" + task.ID + ":" + run, Body: note})
+}
+
+// tell delivers mail to a task's chat and stores the task, both or neither.
+func (s *Service) tell(ctx context.Context, task store.Task, mail ...thread.Mail) error {
+	_, err := s.runner.Deliver(ctx, store.Delivery{Thread: store.Thread{Key: task.Thread}, Mail: mail, Task: &task})
+	s.runner.TasksChanged(task.Thread)
+	return err
+}
