@@ -116,8 +116,13 @@ func (m *Model) askLlamaCpp(ctx context.Context, facts wire.Facts) (wire.Facts, 
 	props := m.page(ctx, "props?autoload=false&model="+url.QueryEscape(m.name))
 	facts.Window = max(int(props.Get("default_generation_settings.n_ctx").Int()), 0)
 	facts.AskAgain = facts.Window == 0
-	if props.Get("modalities.vision").Type == gjson.False && !slices.Contains(facts.Quirks, wire.Blind) {
+	lacks := func(path string) bool { return props.Get(path).Type == gjson.False }
+	if lacks("modalities.vision") {
 		facts.Quirks = append(facts.Quirks, wire.Blind)
+	}
+	// The server takes tools all the same, and leaves them out of the prompt.
+	if lacks("chat_template_caps.supports_tools") && lacks("chat_template_caps.supports_tool_calls") {
+		facts.Quirks = append(facts.Quirks, wire.NoTools)
 	}
 	return facts, ctx.Err()
 }
