@@ -54,8 +54,10 @@ type Log interface {
 	// Keep stores a blob with the next append, and returns its name.
 	Keep(data []byte) string
 	Blob(name string) ([]byte, error)
-	// Child opens the thread of the subagent that a call runs, and may be
+	// Path reads the events that State was folded from. It and Child may be
 	// called from any goroutine.
+	Path() ([]thread.Event, error)
+	// Child opens the thread of the subagent that a call runs.
 	Child(call, agent string) (Log, error)
 }
 

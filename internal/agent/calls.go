@@ -147,7 +147,9 @@ func (b *batch) plan(ctx context.Context, call *thread.Call, answer *thread.Answ
 	if answer != nil && answer.Args != nil {
 		args = answer.Args
 	}
-	env := &tool.Env{Call: call.ID, Files: b.Files, Budget: b.budget(), Seen: func(path string) string { return b.state.Seen[path] }}
+	files := *b.Files
+	files.Scratch = withRecord{files.Scratch, b.log}
+	env := &tool.Env{Call: call.ID, Files: &files, Budget: b.budget(), Seen: func(path string) string { return b.state.Seen[path] }}
 	return b.tools[call.Name].Plan(ctx, env, args)
 }
 

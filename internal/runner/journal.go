@@ -131,6 +131,13 @@ func (j *journal) Blob(name string) ([]byte, error) {
 	return j.driver.store.Blob(j.ctx(), j.thread.Key, name)
 }
 
+func (j *journal) Path() ([]thread.Event, error) {
+	j.mu.Lock()
+	t := store.Thread{Key: j.thread.Key, Seq: j.base + int64(len(j.recent))}
+	j.mu.Unlock()
+	return j.driver.store.Path(j.ctx(), t, t.Seq)
+}
+
 func (j *journal) Child(call, name string) (agent.Log, error) {
 	d := j.driver
 	t, err := d.store.EnsureThread(j.ctx(), store.Thread{Key: call, ID: call, Owner: d.owner, Parent: d.key, Agent: name, Title: name})

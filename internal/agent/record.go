@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"deepagent/internal/thread"
+	"deepagent/internal/vfs"
+)
+
+// withRecord adds the thread's full transcript to its scratch files. The text is
+// made from the log when it is read, so it is never stored a second time.
+type withRecord struct {
+	vfs.Table
+	log Log
+}
+
+func (w withRecord) Read(ctx context.Context, path string) ([]byte, error) {
+	if path != thread.TranscriptPath {
+		return w.Table.Read(ctx, path)
+	}
+	events, err := w.log.Path()
+	return []byte(thread.FullRecord(events)), err
+}
+
+func (w withRecord) Write(ctx context.Context, path string, data []byte) error {
+	if path == thread.TranscriptPath {
+		return errors.New(path + " is the record of this conversation and cannot be changed. Use another name.")
+	}
+	return w.Table.Write(ctx, path, data)
+}
