@@ -74,7 +74,7 @@ func (g *Gate) Check(c *fiber.Ctx) error {
 	}
 	origin := strings.ToLower(c.Get(fiber.HeaderOrigin))
 	switch {
-	case origin == "" || origin == g.public || origin == g.Origin(c):
+	case origin == "" || g.Own(c, origin):
 		return c.Next()
 	case slices.Contains(g.allowed, origin):
 		return allowOrigin(c)
@@ -96,8 +96,13 @@ func allowOrigin(c *fiber.Ctx) error {
 	return c.SendStatus(fiber.StatusNoContent)
 }
 
-// Origin returns the server's origin as the browser sees it.
-func (g *Gate) Origin(c *fiber.Ctx) string {
+// Own reports whether an Origin header names this server.
+func (g *Gate) Own(c *fiber.Ctx, origin string) bool {
+	return strings.EqualFold(origin, g.public) || strings.EqualFold(origin, g.origin(c))
+}
+
+// origin returns the server's origin as the browser sees it.
+func (g *Gate) origin(c *fiber.Ctx) string {
 	scheme, host := "http", string(c.Request().Host())
 	if g.trusted(peer(c)) {
 		scheme = cmp.Or(lastOf(c.Get(fiber.HeaderXForwardedProto)), scheme)
@@ -108,7 +113,7 @@ func (g *Gate) Origin(c *fiber.Ctx) string {
 
 // Secure reports whether the browser reached the server over HTTPS.
 func (g *Gate) Secure(c *fiber.Ctx) bool {
-	origin := g.Origin(c)
+	origin := g.origin(c)
 	return strings.HasPrefix(origin, "https:") ||
 		strings.HasPrefix(g.public, "https:") && (c.Get(fiber.HeaderOrigin) == g.public || strings.TrimPrefix(origin, "http:") == strings.TrimPrefix(g.public, "https:"))
 }

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"text/tabwriter"
+
+	"github.com/pkg/browser"
+
+	"deepagent/internal/app"
+	"deepagent/internal/demo"
+	"deepagent/internal/roster"
+)
+
+type serveCommand struct {
+	Host      string `default:"127.0.0.1" help:"The address to listen on."`
+	Port      int    `default:"8000" help:"The port to listen on."`
+	RootPath  string `help:"The path that a reverse proxy serves this under." placeholder:"/PATH"`
+	NoBrowser bool   `help:"Do not open the page in a browser."`
+	Demo      bool   `help:"Try it without a model: a scripted one drives the real tools in a temporary folder."`
+}
+
+func (c serveCommand) Run(host *Host, places Places) error {
+	options := host.options(places)
+	var scripted roster.Server
+	if c.Demo {
+		dir, err := os.MkdirTemp("", "deepagent-demo-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if options, err = demo.Prepare(dir, host.Starter, host.Env); err != nil {
+			return err
+		}
+		scripted = demo.Model()
+	}
+	settings, err := host.load(options)
+	if err != nil {
+		return err
+	}
+	site, err := app.Listen(settings.Config, c.Host, c.Port, c.RootPath)
+	if err != nil {
+		return err
+	}
+	defer site.Close()
+	site.Demo = c.Demo
+	running, err := app.Open(host.Context, settings, scripted)
+	if err != nil {
+		return err
+	}
+	defer running.Close()
+	link, err := greet(host, running, site)
+	if err != nil {
+		return err
+	}
+	if !c.NoBrowser {
+		browser.Stdout, browser.Stderr = io.Discard, io.Discard
+		go func() { _ = browser.OpenURL(link) }() // the link is printed either way
+	}
+	return running.Serve(host.Context, site)
+}
+
+// greet says what is running, and returns the link that opens it.
+func greet(host *Host, running *app.App, site *app.Site) (string, error) {
+	settings := running.Config
+	loginOn, err := running.Auth.LoginOn(host.Context)
+	link := cmp.Or(settings.Server.PublicURL, site.URL()) + "/"
+	shown := link
+	if !loginOn {
+		link += "?token=" + url.QueryEscape(running.Auth.StartupToken())
+		if shown = link; settings.Auth.APIToken != "" {
+			shown = cmp.Or(settings.Server.PublicURL, site.URL()) + "/?token=$DEEPAGENT_API_TOKEN" // a secret of the user's stays out of logs
+		}
+	}
+	fmt.Fprintf(host.Out, "deepagent is ready: %s\n\n", shown)
+	table := tabwriter.NewWriter(host.Out, 0, 0, 2, ' ', 0)
+	if site.Demo {
+		fmt.Fprintln(table, "  Model\tscripted, for the demo")
+	} else {
+		fmt.Fprintf(table, "  Model\t%s\n", describeModel(settings, settings.Agent.Model))
+	}
+	fmt.Fprintf(table, "  Workspace\t%s\n  Chats\t%s\n  Data folder\t%s\n", settings.Workspace, running.Store.Name, settings.DataDir)
+	_ = table.Flush()
+	for _, note := range settings.Notes {
+		fmt.Fprintf(host.Out, "\n%s\n", note)
+	}
+	return link, err
+}

@@ -1,0 +1,221 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"slices"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+
+	"deepagent/internal/attach"
+	"deepagent/internal/llm"
+	"deepagent/internal/roster"
+	"deepagent/internal/runner"
+	"deepagent/internal/store"
+	"deepagent/internal/thread"
+	"deepagent/templates"
+)
+
+const longestID = 256
+
+// startChat sends a new chat's first message. The page chose the chat's id, so
+// sending again after a lost answer makes no second chat.
+func (r *request) startChat() error {
+	id := r.param("id")
+	if id == "" || len(id) > longestID {
+		return store.ErrNotFound
+	}
+	delivery, err := r.message()
+	if err != nil {
+		return err
+	}
+	if _, said := delivery.Mail[0].Body.(*thread.Said); !said {
+		return refuse("There is nothing to compact yet.")
+	}
+	delivery.Thread = runner.NewThread(r.user.Name, id, delivery.Mail)
+	if delivery.Thread.Settings, err = r.settings(); err != nil {
+		return err
+	}
+	if existing, err := r.Store.Thread(r.ctx, r.user.Name, id); err == nil && existing.Parent != "" {
+		return store.ErrNotFound
+	}
+	receipt, err := r.Runner.Deliver(r.ctx, delivery)
+	if err != nil {
+		return err
+	}
+	r.c.Set("HX-Push-Url", r.Root+templates.ChatPath(id))
+	return r.render(templates.ChatBegun(receipt.Thread))
+}
+
+func (r *request) send() error {
+	delivery, err := r.message()
+	if err != nil {
+		return err
+	}
+	if _, said := delivery.Mail[0].Body.(*thread.Said); !said && r.chat.Waiting {
+		return refuse("Answer the open request first, then compact.")
+	}
+	delivery.Thread = r.chat
+	if _, err := r.Runner.Deliver(r.ctx, delivery); err != nil {
+		return err
+	}
+	return r.done()
+}
+
+// typed returns the form's text as it was typed: a browser sends line ends as CRLF.
+func (r *request) typed() string { return strings.ReplaceAll(r.c.FormValue("text"), "\r\n", "\n") }
+
+// message reads the composer's form.
+func (r *request) message() (delivery store.Delivery, err error) {
+	said := &thread.Said{ID: cmp.Or(r.c.FormValue("id"), llm.NewID("msg")), Text: r.typed()}
+	if len(said.ID) > longestID {
+		return delivery, refuse("The message's id is too long.")
+	}
+	bundle := attach.Bundle{Said: said}
+	if err := r.attach(&bundle); err != nil {
+		return delivery, err
+	}
+	mail, err := r.interpret(said)
+	return store.Delivery{Mail: []thread.Mail{mail}, Files: bundle.Files, Blobs: bundle.Blobs}, err
+}
+
+func (r *request) interpret(said *thread.Said) (thread.Mail, error) {
+	if strings.TrimSpace(said.Text) == "" && said.Files == nil {
+		return thread.Mail{}, refuse("Type a message first.")
+	}
+	mail, err := r.roster.Interpret(said)
+	if errors.Is(err, roster.ErrMessageTooLong) {
+		return mail, fiber.NewError(fiber.StatusRequestEntityTooLarge, err.Error())
+	} else if err != nil {
+		return mail, refuse(err.Error())
+	}
+	return mail, nil
+}
+
+func (r *request) attach(bundle *attach.Bundle) error {
+	form, _ := r.c.MultipartForm() // a form without files need not be multipart
+	if form == nil || len(form.File["files"]) == 0 {
+		return nil
+	}
+	existing, err := r.Store.Scratch(r.chat.Key).List(r.ctx)
+	if err != nil {
+		return err
+	}
+	for _, entry := range existing {
+		bundle.Taken = append(bundle.Taken, entry.Path)
+	}
+	for _, header := range form.File["files"] {
+		data, err := readUpload(header)
+		if err != nil {
+			return err
+		}
+		if err := bundle.Add(r.ctx, header.Filename, data); err != nil {
+			return refuse(err.Error())
+		}
+	}
+	return nil
+}
+
+func readUpload(header *multipart.FileHeader) ([]byte, error) {
+	file, err := header.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// settings reads a chat's choices. One that equals the default is not stored,
+// so that the chat follows the configuration when that changes.
+func (r *request) settings() (chosen store.Settings, err error) {
+	if model := r.c.FormValue("model"); model != r.roster.Config.Agent.Model.Name && r.site.Page.ModelPicker {
+		if chosen.Model = model; model != "" && model != r.chat.Model && !slices.Contains(r.roster.Choices(r.ctx), model) {
+			return chosen, refuse(model + " is not one of this server's models. Reload the page and pick another.")
+		}
+	}
+	if level := r.c.FormValue("reasoning"); level != r.roster.ChatModel(chosen.Model, "").Reasoning && slices.Contains(templates.ReasoningLevels, level) {
+		chosen.Reasoning = level
+	}
+	return chosen, nil
+}
+
+func (r *request) saveSettings() error {
+	chosen, err := r.settings()
+	if err != nil {
+		return err
+	}
+	return r.changed(r.Store.Configure(r.ctx, r.chat.Key, chosen))
+}
+
+func (r *request) post(mail ...thread.Mail) error {
+	if _, err := r.Runner.Post(r.ctx, r.chat, mail...); err != nil {
+		return err
+	}
+	return r.done()
+}
+
+func (r *request) stop() error { return r.post(thread.Mail{Body: &thread.Stop{}}) }
+
+// resume is keyed by the log's position, so that a double click starts one run.
+func (r *request) resume() error {
+	if r.chat.Running {
+		return r.done()
+	}
+	return r.post(thread.Mail{Key: fmt.Sprint("resume:", r.chat.Seq), Body: &thread.Resume{}})
+}
+
+func (r *request) answer() error {
+	settled := fiber.NewError(fiber.StatusConflict, "This request has already been answered.")
+	state, err := r.Runner.State(r.ctx, r.chat)
+	if err != nil {
+		return err
+	}
+	ask := state.Ask(r.param("ask"))
+	if ask == nil {
+		return settled
+	}
+	answer := &thread.Answered{ID: ask.ID, Approved: r.c.FormValue("decision") == "approve", Admin: r.user.Admin}
+	if !answer.Approved {
+		answer.Reason = thread.Clip(strings.TrimSpace(r.c.FormValue("reason")), 16<<10)
+	} else if ask.Guard != "" && !r.user.Admin {
+		return fiber.NewError(fiber.StatusForbidden, "Only an administrator can approve this.")
+	}
+	receipt, err := r.Runner.Post(r.ctx, r.chat, answer.Mail())
+	if err != nil {
+		return err
+	}
+	if receipt.Accepted == nil {
+		return settled
+	}
+	return r.done()
+}
+
+const suggestionsShown = 8
+
+// suggest completes a slash command or an @ path in the composer.
+func (r *request) suggest() error {
+	word, list := r.c.Query("word"), []roster.Command{}
+	if query, ok := strings.CutPrefix(word, "@"); ok {
+		for _, path := range r.Roster.Workspace.Complete(query, suggestionsShown) {
+			list = append(list, roster.Command{Name: "@" + path})
+		}
+		return r.c.JSON(list)
+	}
+	query := strings.ToLower(strings.TrimPrefix(word, "/"))
+	for _, prefixed := range []bool{true, false} {
+		for _, command := range r.roster.Commands() {
+			if strings.Contains(command.Name, query) && strings.HasPrefix(command.Name, query) == prefixed {
+				list = append(list, roster.Command{Name: "/" + command.Name, Description: command.Description})
+			}
+		}
+	}
+	return r.c.JSON(list)
+}
+
+func (r *request) models() error {
+	return r.render(templates.ModelOptions(r.roster.Choices(r.ctx), r.c.Query("chosen")))
+}

@@ -1,0 +1,9 @@
+// The page is drawn by the server. These modules add only what HTML cannot do.
+import "./shell.js";
+import "./history.js";
+import "./scroll.js";
+import "./selection.js";
+import "./steps.js";
+import "./content.js";
+import "./composer.js";
+import "./stream.js";
