@@ -22,6 +22,11 @@ type Config struct {
 	AsyncPoll      time.Duration
 	MCP            map[string]MCPServer
 
+	Permissions map[string]string // "tool/pattern" to allow, ask or deny
+	Sandbox     Sandbox
+	Search      Search
+	Languages   map[string]LanguageServer // by name; these outrank the ones found on PATH
+
 	Commands []Command
 	Starters []Starter
 	Page     Page
@@ -110,6 +115,30 @@ type MCPServer struct {
 	Headers   map[string]string
 	Prefix    bool   // its tools are called <name>_<tool>
 	Off       string // why it cannot be used, such as an unset variable
+}
+
+// Sandbox says what commands may reach besides the workspace.
+type Sandbox struct {
+	Off       bool
+	Read      []string // more folders or files that commands may read
+	Write     []string // more that they may change
+	NoNetwork bool
+	Env       []string // names of more variables that commands may see
+}
+
+// Search says which engine web_search asks. Without one the tool is not offered.
+type Search struct {
+	Engine string // duckduckgo, searxng, brave, or empty
+	URL    string // the engine's address; its usual one unless configured
+	APIKey string
+}
+
+// LanguageServer says how to start one, and for which files.
+type LanguageServer struct {
+	Command    string
+	Args       []string
+	Extensions []string // with their dots
+	Off        bool
 }
 
 // Command is a slash command of the composer.

@@ -9,6 +9,7 @@ type Kind string
 const (
 	Read   Kind = "read"   // read the file Target
 	Write  Kind = "write"  // change the file Target
+	Fetch  Kind = "fetch"  // ask another host for the URL or the search Target
 	Effect Kind = "effect" // anything with effects that we cannot see, such as an MCP tool
 )
 

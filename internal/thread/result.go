@@ -24,6 +24,10 @@ type View struct {
 	Diff    string   `json:"diff,omitempty"`    // unified diff of a change to Path
 	Created bool     `json:"created,omitempty"` // Path did not exist before
 	Files   []string `json:"files,omitempty"`   // the files that a subagent changed
+	// Parts holds one view for each file of a change to several. Path and Diff are then empty.
+	Parts   []View `json:"parts,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"` // the change removes Path
+	Caution string `json:"caution,omitempty"` // what to know before approving, such as that there is no sandbox
 }
 
 // Todo is one entry of the agent's task list.

@@ -40,6 +40,9 @@ type Env struct {
 	// Budget is how many bytes of text a result may hold. The agent moves a
 	// longer result to a file, so only tools that can page need look at it.
 	Budget int
+	// Output, while a call runs, shows people what it has printed so far. It may
+	// be called from any goroutine, with whole runes.
+	Output func(more string)
 }
 
 // Answer is the action of a call whose result is known from its plan.
