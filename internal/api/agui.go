@@ -38,6 +38,10 @@ func (a *API) runAgent(c *fiber.Ctx, user auth.User) error {
 	if chat.Parent != "" {
 		return fiber.NewError(fiber.StatusConflict, "threadId names a subagent's thread, which only its parent can write to")
 	}
+	repoID, err := a.repoOfRun(c, user, chat)
+	if err != nil {
+		return err
+	}
 	mail, err := a.mailFor(ctx, input, user, chat)
 	if err != nil {
 		return err
@@ -47,6 +51,7 @@ func (a *API) runAgent(c *fiber.Ctx, user auth.User) error {
 			return fiber.NewError(fiber.StatusBadRequest, "messages must hold a user message to start a thread")
 		}
 		chat = runner.NewThread(user.Name, input.ThreadID, mail)
+		chat.Repo = repoID
 	}
 	receipt, err := a.start(ctx, chat, run, mail)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"deepagent/internal/auth"
 	"deepagent/internal/edge"
+	"deepagent/internal/repo"
 	"deepagent/internal/roster"
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
@@ -22,12 +23,14 @@ type API struct {
 	Runner  *runner.Runner
 	Roster  *roster.Live
 	Auth    *auth.Service
+	Repos   *repo.Service
 }
 
 // Mount adds the routes under a prefix.
 func (a *API) Mount(router fiber.Router, prefix string) {
 	router.Get(prefix+"/health", a.health)
 	router.Post(prefix+"/agent/default", a.signedIn(a.runAgent))
+	a.mountRepos(router, prefix)
 }
 
 func (a *API) health(c *fiber.Ctx) error {

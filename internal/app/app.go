@@ -17,6 +17,7 @@ import (
 	"deepagent/internal/auth"
 	"deepagent/internal/background"
 	"deepagent/internal/config"
+	"deepagent/internal/repo"
 	"deepagent/internal/roster"
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
@@ -31,6 +32,7 @@ type App struct {
 	Roster     *roster.Live
 	Runner     *runner.Runner
 	Background *background.Service
+	Repos      *repo.Service
 }
 
 // Settings loads the configuration, and can do so again.
@@ -102,6 +104,7 @@ func Open(ctx context.Context, settings Settings, scripted roster.Server) (a *Ap
 	if err != nil {
 		return nil, errors.Join(err, a.Store.Close())
 	}
+	a.Repos = repo.New(a.Store, a.Config.Workspace, a.Config.DataDir)
 	a.Runner = runner.New(a.Store, a)
 	a.Background = background.New(a.Store, a.Runner, func() *config.Config { return a.Roster.Current().Config })
 	return a, nil
@@ -118,6 +121,7 @@ func (a *App) Close() {
 	a.Runner.Close()
 	a.Background.Close()
 	a.Roster.Close()
+	a.Repos.Close()
 	if err := a.Store.Close(); err != nil {
 		slog.Warn("cannot close the database", "error", err)
 	}

@@ -111,9 +111,9 @@ func (a *App) router(closing context.Context, site *Site) *fiber.App {
 	gate := edge.NewGate(a.Config.Server, site.loopback)
 	pages := &web.Web{
 		Closing: closing, Store: a.Store, Runner: a.Runner, Background: a.Background, Roster: a.Roster, Auth: a.Auth,
-		Gate: gate, Root: site.root, Demo: site.Demo,
+		Repos: a.Repos, Gate: gate, Root: site.root, Demo: site.Demo,
 	}
-	apis := &api.API{Closing: closing, Store: a.Store, Runner: a.Runner, Roster: a.Roster, Auth: a.Auth}
+	apis := &api.API{Closing: closing, Store: a.Store, Runner: a.Runner, Roster: a.Roster, Auth: a.Auth, Repos: a.Repos}
 	server := fiber.New(fiber.Config{
 		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, ErrorHandler: pages.Fail, DisablePreParseMultipartForm: true,
 		BodyLimit: edge.MostBodyBytes, ReadBufferSize: headerBytes, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,

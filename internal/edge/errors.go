@@ -9,6 +9,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"deepagent/internal/auth"
+	"deepagent/internal/repo"
 	"deepagent/internal/store"
 )
 
@@ -26,6 +27,9 @@ func Explain(c *fiber.Ctx, err error) *fiber.Error {
 	}
 	if refusal, ok := errors.AsType[auth.Refusal](err); ok {
 		return fiber.NewError(fiber.StatusUnprocessableEntity, refusal.Error())
+	}
+	if refusal, ok := errors.AsType[repo.Refusal](err); ok {
+		return fiber.NewError(refusal.Status, refusal.Message)
 	}
 	if throttled, ok := errors.AsType[auth.Throttled](err); ok {
 		c.Set(fiber.HeaderRetryAfter, fmt.Sprint(int(throttled.Wait.Seconds())+1))

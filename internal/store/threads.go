@@ -15,7 +15,9 @@ type Thread struct {
 	// Parent is the key of the chat that a subagent works for, and Agent its name.
 	Parent string
 	Agent  string
-	Title  string
+	// Repo is the id of the repository that it works in, or empty for a plain chat.
+	Repo  string
+	Title string
 	Settings
 	Pinned   bool
 	Running  bool
@@ -30,10 +32,10 @@ type Settings struct {
 	Reasoning string
 }
 
-const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, title, model, reasoning, pinned, lease <> '', waiting, threads.seq, active_at`
+const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, pinned, lease <> '', waiting, threads.seq, active_at`
 
 func (t *Thread) fields() []any {
-	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Title, &t.Model, &t.Reasoning, &t.Pinned, &t.Running, &t.Waiting, &t.Seq, &t.ActiveAt}
+	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Repo, &t.Title, &t.Model, &t.Reasoning, &t.Pinned, &t.Running, &t.Waiting, &t.Seq, &t.ActiveAt}
 }
 
 func scanThread(rows *sql.Rows, t *Thread) error { return rows.Scan(t.fields()...) }
@@ -63,10 +65,16 @@ func (s *Store) EnsureThread(ctx context.Context, t Thread) (stored Thread, err 
 }
 
 func ensureThread(ctx context.Context, tx source, t Thread) (Thread, error) {
+	if t.Parent != "" { // a subagent works where its chat does
+		var err error
+		if t.Repo, err = one(ctx, tx, column[string], `SELECT repo FROM threads WHERE key = $1`, t.Parent); err != nil {
+			return t, err
+		}
+	}
 	added, err := exec(ctx, tx, `
-		INSERT INTO threads (key, owner, id, parent, agent, title, model, reasoning, created_at, active_at, changed_at)
-		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, {now}, {now}, {now}) ON CONFLICT DO NOTHING`,
-		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), t.Reasoning)
+		INSERT INTO threads (key, owner, id, parent, agent, title, model, reasoning, repo, created_at, active_at, changed_at)
+		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, {now}, {now}, {now}) ON CONFLICT DO NOTHING`,
+		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), t.Reasoning, t.Repo)
 	if err != nil || added == 1 {
 		return t, err
 	}

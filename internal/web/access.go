@@ -42,6 +42,9 @@ func (r *request) admit(access Access) (ok bool, err error) {
 	if err == nil && access == Writer && r.chat.Parent != "" {
 		err = refuse("A subagent's transcript cannot be changed.")
 	}
+	if err == nil && access == Writer && r.chat.Repo != "" && !r.user.Admin && r.c.Method() != fiber.MethodDelete {
+		err = errNotAdmin
+	}
 	return err == nil, err
 }
 

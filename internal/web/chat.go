@@ -85,6 +85,9 @@ func (r *request) chatPage() (err error) {
 }
 
 func (r *request) renderChat(chat templates.Chat) error {
+	if err := r.addWorkbench(&chat); err != nil {
+		return err
+	}
 	chat.Model = cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name)
 	chat.Effort = r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning
 	return r.page(func(frame templates.Frame) templ.Component { return templates.ChatPage(frame, chat) })

@@ -89,7 +89,11 @@ func (r *request) file() (err error) {
 	if err != nil {
 		return err
 	}
-	files := vfs.FS{Workspace: r.Roster.Workspace, Memories: r.Store.Memories(r.user.Name), Scratch: r.Store.Scratch(scratch.Key)}
+	workspace, err := r.workspace()
+	if err != nil {
+		return err
+	}
+	files := vfs.FS{Workspace: workspace, Memories: r.Store.Memories(r.user.Name), Scratch: r.Store.Scratch(scratch.Key)}
 	node, err := files.Resolve(r.c.Query("path"))
 	if err != nil {
 		return store.ErrNotFound

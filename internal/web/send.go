@@ -37,10 +37,11 @@ func (r *request) startChat() error {
 		return refuse("There is nothing to compact yet.")
 	}
 	delivery.Thread = runner.NewThread(r.user.Name, id, delivery.Mail)
+	delivery.Thread.Repo = r.repoID()
 	if delivery.Thread.Settings, err = r.settings(); err != nil {
 		return err
 	}
-	if existing, err := r.Store.Thread(r.ctx, r.user.Name, id); err == nil && existing.Parent != "" {
+	if existing, err := r.Store.Thread(r.ctx, r.user.Name, id); err == nil && (existing.Parent != "" || existing.Repo != delivery.Thread.Repo) {
 		return store.ErrNotFound
 	}
 	receipt, err := r.Runner.Deliver(r.ctx, delivery)
@@ -74,6 +75,9 @@ func (r *request) message() (delivery store.Delivery, err error) {
 	said := &thread.Said{ID: cmp.Or(r.c.FormValue("id"), llm.NewID("msg")), Text: r.typed()}
 	if len(said.ID) > longestID {
 		return delivery, refuse("The message's id is too long.")
+	}
+	if err := r.addOpenFile(said); err != nil {
+		return delivery, err
 	}
 	bundle := attach.Bundle{Said: said}
 	if err := r.attach(&bundle); err != nil {
@@ -200,7 +204,11 @@ const suggestionsShown = 8
 func (r *request) suggest() error {
 	word, list := r.c.Query("word"), []roster.Command{}
 	if query, ok := strings.CutPrefix(word, "@"); ok {
-		for _, path := range r.Roster.Workspace.Complete(query, suggestionsShown) {
+		workspace, err := r.workspace()
+		if err != nil {
+			return err
+		}
+		for _, path := range workspace.Complete(query, suggestionsShown) {
 			list = append(list, roster.Command{Name: "@" + path})
 		}
 		return r.c.JSON(list)

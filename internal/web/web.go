@@ -15,6 +15,7 @@ import (
 	"deepagent/internal/auth"
 	"deepagent/internal/background"
 	"deepagent/internal/edge"
+	"deepagent/internal/repo"
 	"deepagent/internal/roster"
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
@@ -30,6 +31,7 @@ type Web struct {
 	Background *background.Service
 	Roster     *roster.Live
 	Auth       *auth.Service
+	Repos      *repo.Service
 	Gate       *edge.Gate
 	Root       string
 	Demo       bool
@@ -56,7 +58,7 @@ type Route struct {
 }
 
 // Routes is the route table. Access is checked from it, in one place.
-var Routes = []Route{
+var Routes = append([]Route{
 	{"GET", "/static/:version/*", Anyone, (*request).static},
 	{"GET", "/brand/logo", Anyone, (*request).logo},
 	{"GET", "/brand/accent.css", Anyone, (*request).accent},
@@ -112,7 +114,7 @@ var Routes = []Route{
 	{"POST", "/chat/:id/pin", Writer, (*request).pin},
 	{"POST", "/chat/:id/tasks/:task/cancel", Writer, (*request).cancelTask},
 	{"DELETE", "/chat/:id", Writer, (*request).deleteChat},
-}
+}, workbenchRoutes...)
 
 // Mount adds the routes under a prefix.
 func (w *Web) Mount(router fiber.Router, prefix string) {

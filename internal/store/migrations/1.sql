@@ -6,6 +6,7 @@ CREATE TABLE threads (
     id          TEXT NOT NULL,
     parent      TEXT REFERENCES threads (key) ON DELETE CASCADE,
     agent       TEXT NOT NULL,
+    repo        TEXT NOT NULL DEFAULT '',
     title       TEXT NOT NULL,
     model       TEXT NOT NULL,
     reasoning   TEXT NOT NULL,
@@ -24,6 +25,15 @@ CREATE INDEX threads_history ON threads (owner, pinned, active_at, key) WHERE pa
 CREATE INDEX threads_children ON threads (parent) WHERE parent IS NOT NULL;
 CREATE INDEX threads_leased ON threads (lease) WHERE lease <> '';
 CREATE INDEX threads_changed ON threads (changed_at);
+CREATE INDEX threads_repo ON threads (owner, repo, active_at) WHERE repo <> '';
+
+CREATE TABLE repos (
+    n      {serial},
+    id     TEXT NOT NULL UNIQUE,
+    name   TEXT NOT NULL,
+    dir    TEXT NOT NULL UNIQUE,
+    source TEXT NOT NULL
+);
 
 CREATE TABLE events (
     thread    TEXT NOT NULL REFERENCES threads (key) ON DELETE CASCADE,

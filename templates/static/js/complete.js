@@ -43,7 +43,7 @@ function accept() {
 on("input", "#message", async () => {
   const typed = word();
   if (!typed) return closeSuggestions();
-  const found = await fetch(address(`/suggest?${new URLSearchParams({ word: typed })}`)).then((response) => (response.ok ? response.json() : []), () => []);
+  const found = await fetch(address(`/suggest?${new URLSearchParams({ word: typed, repo: $("#workbench")?.dataset.repo ?? "" })}`)).then((response) => (response.ok ? response.json() : []), () => []);
   if (typed === word()) show(found);
 });
 on("focusout", "#message", closeSuggestions);
