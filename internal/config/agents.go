@@ -18,11 +18,16 @@ func (l *loader) agents() {
 	l.override(&table, "RecursionLimit", "DEEPAGENT_RECURSION_LIMIT")
 	c.Agent = Agent{
 		SystemPrompt:   l.prompt("agent", table.abilities),
+		PromptFile:     l.promptFile(table.abilities),
 		Model:          c.ModelNamed(table.Model),
 		Skills:         l.skills("agent.skills", table.Skills),
 		MCPServers:     l.attached("agent.mcp_servers", table.MCPServers),
 		RecursionLimit: cmp.Or(table.RecursionLimit, 100),
 		ToolTimeout:    seconds(cmp.Or(table.ToolTimeout, 120)),
+		ShellUsers:     nonBlank(table.ShellUsers),
+		WebFetch:       valueOr(table.WebFetch, true),
+		KnowledgeGraph: valueOr(table.KnowledgeGraph, true),
+		SnapshotDays:   cmp.Or(table.SnapshotDays, 7),
 	}
 	names := map[string]int{}
 	for i, table := range l.file.Subagents {
@@ -55,6 +60,7 @@ func (l *loader) subagent(k key, table subagentTable) Subagent {
 		Name:         table.Name,
 		Description:  table.Description,
 		SystemPrompt: l.prompt(k, table.abilities),
+		PromptFile:   l.promptFile(table.abilities),
 		Skills:       l.skills(k.sub("skills"), table.Skills),
 		MCPServers:   l.attached(k.sub("mcp_servers"), table.MCPServers),
 	}
@@ -67,11 +73,18 @@ func (l *loader) subagent(k key, table subagentTable) Subagent {
 	return subagent
 }
 
+func (l *loader) promptFile(table abilities) string {
+	if table.SystemPromptFile == "" {
+		return ""
+	}
+	return l.locate(table.SystemPromptFile)
+}
+
 func (l *loader) prompt(k key, table abilities) string {
 	if table.SystemPromptFile == "" {
 		return table.SystemPrompt
 	}
-	at, path := l.doc.at(k.sub("system_prompt_file")), l.locate(table.SystemPromptFile)
+	at, path := l.doc.at(k.sub("system_prompt_file")), l.promptFile(table)
 	text, err := l.read(path)
 	switch text = strings.TrimSpace(text); {
 	case table.SystemPrompt != "":

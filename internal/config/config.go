@@ -11,6 +11,7 @@ type Config struct {
 	Found     bool   // the file exists
 	Workspace string
 	DataDir   string
+	ClonesDir string // where repositories are cloned; never inside DataDir
 
 	Model    Model
 	Models   []string         // names offered by the model picker
@@ -60,6 +61,7 @@ type Model struct {
 	Timeout       time.Duration // longest silence from the server; zero waits for ever
 	Headers       map[string]string
 	ExtraBody     map[string]any
+	Off           string // why it must not be contacted, as a whole message
 }
 
 // API is a wire format.
@@ -75,11 +77,17 @@ const (
 // Agent is the main agent.
 type Agent struct {
 	SystemPrompt   string
+	PromptFile     string // where SystemPrompt was read from, if anywhere
 	Model          Model
 	Skills         []string // folders
 	MCPServers     []string
 	RecursionLimit int
 	ToolTimeout    time.Duration
+	Mode           string   // of new chats: build, plan or ask
+	ShellUsers     []string // the accounts besides administrators that get a shell
+	WebFetch       bool
+	KnowledgeGraph bool // build one for each repository, if graphify is installed
+	SnapshotDays   int
 }
 
 // Subagent is an agent that the main one hands a task to and waits for.
@@ -87,6 +95,7 @@ type Subagent struct {
 	Name         string
 	Description  string
 	SystemPrompt string
+	PromptFile   string
 	Model        *Model // nil means the chat's model
 	Skills       []string
 	MCPServers   []string

@@ -55,11 +55,13 @@ type entry struct {
 // square of a key's depth.
 const mostValues, longestKey = 5000, 500
 
+var errTooLarge = fmt.Errorf("over the limit of %d values, or of %d bytes in a key", mostValues, longestKey)
+
 // parseDocument returns an empty document, and the line, with a fault.
 func parseDocument(file, text string) (*document, int, error) {
 	d := &document{file: file, text: text, lines: map[key]int{}, line: 1}
 	if d.index(); d.tooLarge {
-		return &document{file: file}, d.line, fmt.Errorf("over the limit of %d values, or of %d bytes in a key", mostValues, longestKey)
+		return &document{file: file}, d.line, errTooLarge
 	}
 	err := toml.Unmarshal([]byte(text), &d.values)
 	if err == nil {

@@ -3,7 +3,7 @@ package config
 import (
 	"errors"
 	"io/fs"
-	"os"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -13,10 +13,11 @@ import (
 // It is parsed here because godotenv cuts pa$SWORD1 down to pa, gives no line
 // numbers, and quotes the rest of the file, secrets included, in its errors.
 func (l *loader) readDotenv(path string) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return // a Python virtual environment
-	}
 	text, err := l.read(path)
+	if errors.Is(err, ErrFolder) { // a Python virtual environment
+		l.config.Files = slices.DeleteFunc(l.config.Files, func(file string) bool { return file == path })
+		return
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.fail(place{file: path}, "cannot be read: %v", err)
 	}

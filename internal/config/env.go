@@ -141,7 +141,14 @@ func (e *expansion) headers(k key, values map[string]string) map[string]string {
 // complete reports whether every variable was set, and warns if not.
 func (e *expansion) complete(consequence string) bool {
 	if e.unset != "" {
-		e.warn(e.at, "uses ${%s}, which is not set, so %s", e.unset, consequence)
+		e.warn(e.at, "uses ${%s}, which %s, so %s", e.unset, e.lack(), consequence)
 	}
 	return e.unset == ""
+}
+
+func (e *expansion) lack() string {
+	if e.sealed {
+		return "is given only to deepagent.toml"
+	}
+	return "is not set"
 }

@@ -10,13 +10,17 @@ package config
 //	required  it may not be left out or blank
 
 type configFile struct {
-	Model          modelTable      `toml:"model" doc:"The model that chats use."`
-	Agent          agentTable      `toml:"agent" doc:"The main agent."`
-	Subagents      []subagentTable `toml:"subagents" doc:"Agents that the main one hands a task to. An entry with graph_id is an async subagent."`
-	AsyncSubagents []asyncTable    `toml:"async_subagents" doc:"Agents that work in the background."`
-	MCP            mcpTable        `toml:"mcp" doc:"MCP servers, which agents attach by name."`
-	Chainlit       chatTable       `toml:"chainlit" doc:"Slash commands, starters and controls of the chat page."`
-	Server         serverTable     `toml:"server" doc:"How browsers and proxies reach this server."`
+	Model          modelTable          `toml:"model" doc:"The model that chats use."`
+	Agent          agentTable          `toml:"agent" doc:"The main agent."`
+	Subagents      []subagentTable     `toml:"subagents" doc:"Agents that the main one hands a task to. An entry with graph_id is an async subagent."`
+	AsyncSubagents []asyncTable        `toml:"async_subagents" doc:"Agents that work in the background."`
+	MCP            mcpTable            `toml:"mcp" doc:"MCP servers, which agents attach by name."`
+	Permissions    map[string]any      `toml:"permissions" doc:"Maps \"tool/pattern\" to allow, ask or deny. A tool may have a table of patterns, and an action a list of rules."`
+	Sandbox        sandboxTable        `toml:"sandbox" doc:"What commands may reach besides the workspace."`
+	Search         searchTable         `toml:"search" doc:"The engine behind web_search. Without one the tool is not offered."`
+	LSP            map[string]lspTable `toml:"lsp" doc:"Language servers, by name. These outrank the ones found on PATH."`
+	Chainlit       chatTable           `toml:"chainlit" doc:"Slash commands, starters and controls of the chat page."`
+	Server         serverTable         `toml:"server" doc:"How browsers and proxies reach this server."`
 }
 
 type modelTable struct {
@@ -54,8 +58,34 @@ type abilities struct {
 
 type agentTable struct {
 	abilities
-	RecursionLimit int     `toml:"recursion_limit" min:"1" doc:"Model steps in one run before it pauses. The default is 100."`
-	ToolTimeout    float64 `toml:"tool_timeout_seconds" min:"0.001" max:"604800" doc:"The time allowed for one command or MCP call. The default is 120."`
+	RecursionLimit int      `toml:"recursion_limit" min:"1" doc:"Model steps in one run before it pauses. The default is 100."`
+	ToolTimeout    float64  `toml:"tool_timeout_seconds" min:"0.001" max:"604800" doc:"The time allowed for one command or MCP call. The default is 120."`
+	Mode           string   `toml:"mode" enum:"build,plan,ask" doc:"The mode of new chats. The default is build."`
+	ShellUsers     []string `toml:"shell_users" doc:"The accounts besides administrators that get a shell."`
+	WebFetch       *bool    `toml:"web_fetch" doc:"Offer the web_fetch tool. The default is true."`
+	KnowledgeGraph *bool    `toml:"knowledge_graph" doc:"Build a graph of each repository, if graphify is installed. The default is true."`
+	SnapshotDays   int      `toml:"snapshot_days" min:"1" max:"36500" doc:"How long snapshots are kept. The default is 7."`
+}
+
+type sandboxTable struct {
+	Enabled *bool    `toml:"enabled" doc:"Confine commands, where the system can. The default is true."`
+	Read    []string `toml:"read" doc:"More folders or files that commands may read."`
+	Write   []string `toml:"write" doc:"More folders or files that commands may change."`
+	Network *bool    `toml:"network" doc:"Let commands use the network. The default is true."`
+	Env     []string `toml:"env" doc:"Names of more variables that commands may see."`
+}
+
+type searchTable struct {
+	Engine string `toml:"engine" enum:"duckduckgo,searxng,brave,none" doc:"The search engine. The default is none."`
+	URL    string `toml:"url" doc:"The engine's address. Required for searxng."`
+	APIKey string `toml:"api_key" doc:"The engine's key, best given as ${VARIABLE}. Brave's own address gets BRAVE_API_KEY by default."`
+}
+
+type lspTable struct {
+	Command    string   `toml:"command" doc:"The program to start. It must speak LSP on its standard input and output."`
+	Args       []string `toml:"args" doc:"The program's arguments."`
+	Extensions []string `toml:"extensions" doc:"The endings of the files that it serves, such as .go."`
+	Enabled    *bool    `toml:"enabled" doc:"Set to false to turn off the server of this name."`
 }
 
 type identity struct {
@@ -125,6 +155,7 @@ type serverTable struct {
 	PublicURL      string   `toml:"public_url" doc:"The address that people type, when it is not this machine's own."`
 	AllowedOrigins []string `toml:"allowed_origins" doc:"Other sites whose pages may call the APIs."`
 	TrustedProxies []string `toml:"trusted_proxies" doc:"Addresses or CIDR ranges whose forwarded headers count."`
+	ClonesDir      string   `toml:"clones_dir" doc:"Where repositories are cloned. The default is a folder beside the data folder."`
 }
 
 // pageFile is chainlit.toml.

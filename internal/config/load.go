@@ -15,7 +15,10 @@ type Options struct {
 	Path      string
 	Workspace string
 	DataDir   string
+	Mode      string
 	Env       map[string]string
+	// Read supplies the content of settings files in place of ReadBytes.
+	Read func(path string) ([]byte, error)
 }
 
 // loader is the state of one Load.
@@ -24,17 +27,22 @@ type loader struct {
 	config *Config
 	doc    *document
 	file   configFile
+	source func(path string) ([]byte, error)
 
 	env             map[string]variable
 	settings        []string // the variables that were asked for
 	foreignDatabase string   // the .env whose DATABASE_URL is not meant for us
 	home            string
+	sealed          bool // the file gets no variables
 }
 
 // Load reads the settings and writes nothing. It always returns a Config, with
 // every fault in Problems; one whose Err is not nil must not be run.
 func Load(options Options) *Config {
-	l := &loader{config: &Config{}, env: map[string]variable{}, home: homeFolder(options.Env)}
+	l := &loader{config: &Config{}, env: map[string]variable{}, home: homeFolder(options.Env), source: options.Read}
+	if l.source == nil {
+		l.source = ReadBytes
+	}
 	for name, value := range options.Env {
 		l.env[name] = variable{value, place{file: name, key: name}}
 	}
@@ -43,10 +51,16 @@ func Load(options Options) *Config {
 	l.models()
 	l.mcpServers()
 	l.agents()
+	l.mode(options.Mode)
+	l.config.Permissions = l.rules("permissions", l.file.Permissions)
+	l.sandbox()
+	l.search()
+	l.languages()
 	l.commands()
 	l.starters()
 	l.page()
 	l.server()
+	l.clones()
 	l.auth()
 	l.database()
 	l.warnOfMisspeltVariables()
@@ -96,7 +110,11 @@ func (l *loader) readTOML(path string, target any, problems *report) (doc *docum
 
 func (l *loader) read(path string) (string, error) {
 	l.watch(path)
-	return ReadText(path)
+	raw, err := l.source(path)
+	if err != nil {
+		return "", err
+	}
+	return Text(raw)
 }
 
 func (l *loader) watch(path string) {

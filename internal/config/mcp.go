@@ -28,7 +28,7 @@ func (l *loader) mcpServer(k key, name string, table mcpServerTable) MCPServer {
 		e.remoteServer(k, table, &server)
 	}
 	if !e.complete("this server is off") {
-		server.Off = fmt.Sprintf("the variable %s is not set", e.unset)
+		server.Off = fmt.Sprintf("the variable %s %s", e.unset, e.lack())
 	}
 	return server
 }

@@ -142,6 +142,7 @@ func (l *loader) credentials(k key, s modelSettings, m *Model) {
 func (c *Config) moved(m Model, provider, address string) Model {
 	if address != m.BaseURL {
 		m.APIKey, m.Headers, m.ExtraBody, m.ContextWindow = c.knownKeys[address], nil, nil, 0
+		m.Off = ""
 	}
 	if provider != m.Provider {
 		m.Name = ""

@@ -46,6 +46,16 @@ func (l *loader) folders(options Options) {
 	}
 }
 
+func (l *loader) clones() {
+	c := l.config
+	if c.ClonesDir = c.DataDir + "-clones"; l.file.Server.ClonesDir != "" {
+		c.ClonesDir = l.locate(l.file.Server.ClonesDir)
+	}
+	if _, inside := under(RealPath(c.DataDir), RealPath(c.ClonesDir)); inside && c.DataDir != "" {
+		l.fail(l.doc.at("server.clones_dir"), "is in the data folder, which the agent must not reach")
+	}
+}
+
 func dataHome(env map[string]string, home string) string {
 	for _, name := range []string{"XDG_DATA_HOME", "LOCALAPPDATA"} {
 		if filepath.IsAbs(env[name]) {

@@ -15,9 +15,11 @@ func (p Problem) String() string {
 }
 
 // Err joins the errors among the problems. It is nil if all are warnings.
-func (c *Config) Err() error {
+func (c *Config) Err() error { return errorsAmong(c.Problems) }
+
+func errorsAmong(problems []Problem) error {
 	var all []error
-	for _, problem := range c.Problems {
+	for _, problem := range problems {
 		if !problem.Warning {
 			all = append(all, errors.New(problem.String()))
 		}

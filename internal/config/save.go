@@ -64,7 +64,7 @@ func SaveModel(c *Config, provider, baseURL, name, key string) error {
 
 // withModel returns the file's bytes with the model written in.
 func withModel(path string, model Model, newKey bool) ([]byte, error) {
-	raw, err := readLimited(path)
+	raw, err := ReadBytes(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -19,17 +19,27 @@ const maxFileBytes = 1 << 20
 // Windows line ends make no difference to the result. Its errors leave the
 // path to the caller, and match fs.ErrNotExist when there is no such file.
 func ReadText(path string) (string, error) {
-	raw, err := readLimited(path)
+	raw, err := ReadBytes(path)
 	if err != nil {
 		return "", err
 	}
+	return Text(raw)
+}
+
+// Text is ReadText for bytes that are already read.
+func Text(raw []byte) (string, error) {
 	text, err := decode(raw)
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), err
 }
 
-func readLimited(path string) ([]byte, error) {
-	// Opening a named pipe would wait for a writer.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+// ErrFolder is the error for a folder in the place of a file.
+var ErrFolder = errors.New("it is not an ordinary file but a folder")
+
+// ReadBytes is ReadText without the decoding.
+func ReadBytes(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, ErrFolder
+	} else if err == nil && !info.Mode().IsRegular() { // opening a named pipe would wait for a writer
 		return nil, errors.New("it is not an ordinary file")
 	}
 	file, err := os.Open(path)
