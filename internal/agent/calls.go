@@ -98,7 +98,7 @@ func (b *batch) advance(ctx context.Context, call *thread.Call, itsTurn bool) er
 	}
 	b.checked[call.ID] = true
 	action, err := b.plan(ctx, call, answer)
-	verdict := b.Policy.Check(action.Needs)
+	verdict := b.Policy.Check(call.Name, action.Needs)
 	switch {
 	case err == nil && verdict.Ask && answer == nil:
 		ask := &thread.Asked{ID: call.ID, Via: call.ID, Tool: call.Name, Args: call.Args, Preview: b.masked(action.Preview), Guard: verdict.Guard}
