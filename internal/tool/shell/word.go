@@ -1,0 +1,90 @@
+package shell
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxListings bounds the folders that are listed for one line's globs.
+const maxListings = 2000
+
+// word is what can be known of a word before the line runs.
+type word struct {
+	text  string   // as rules see it
+	value string   // without quotes, if it is fixed; else as written
+	fixed bool     // it means its value and nothing else
+	vague bool     // it takes a variable, a substitution or braces to say what it means
+	names []string // all that it is known to stand for, with globs matched against the disk
+}
+
+func (s *survey) word(node *syntax.Word, at places) word {
+	source := s.source(node)
+	w := word{text: source, value: source, vague: true, names: []string{strings.NewReplacer(`"`, "", "'", "").Replace(source)}}
+	if !static(node.Parts) {
+		return w
+	}
+	var names []string
+	listings := s.listings
+	for _, dir := range at {
+		config := &expand.Config{Env: expand.ListEnviron("HOME="+s.home, "PWD="+dir), ReadDir2: s.list}
+		fields, err := expand.Fields(config, node)
+		if err != nil || s.listings > maxListings && s.listings > listings {
+			return w
+		}
+		names = append(names, fields...)
+	}
+	w.names = slices.Compact(names)
+	w.vague = braced(node) || strings.HasPrefix(source, "~") && source != "~" && !strings.HasPrefix(source, "~/")
+	if w.fixed = !w.vague && s.listings == listings && len(w.names) == 1; w.fixed {
+		w.value, w.text = w.names[0], quoted(w.names[0])
+		if strings.HasPrefix(source, "~") {
+			w.text = source
+		}
+	} else if slices.ContainsFunc(w.names, func(name string) bool { return name != source && strings.HasPrefix(name, "-") }) {
+		w.vague = true // a file's name would be taken for an option
+	}
+	return w
+}
+
+func (s *survey) list(dir string) ([]fs.DirEntry, error) {
+	if s.listings++; s.listings > maxListings {
+		return nil, errors.New("too many folders")
+	}
+	return os.ReadDir(dir)
+}
+
+// static reports whether the parts are only text and quotes.
+func static(parts []syntax.WordPart) bool {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit, *syntax.SglQuoted:
+		case *syntax.DblQuoted:
+			if !static(part.Parts) {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func braced(node *syntax.Word) bool {
+	split := syntax.Word{Parts: slices.Clone(node.Parts)}
+	syntax.SplitBraces(&split)
+	return !static(split.Parts)
+}
+
+// quoted keeps a value one word in the eyes of a rule.
+func quoted(value string) string {
+	if value != "" && !strings.ContainsAny(value, " \t\n'\"\\$`*?;&|<>()") {
+		return value
+	}
+	return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+}
