@@ -1,0 +1,7 @@
+//go:build !unix
+
+package snapshot
+
+import "os"
+
+func inheritOwner(*os.Root, string, string) {}
