@@ -46,9 +46,12 @@ func (l *loader) folders(options Options) {
 	}
 }
 
+// ClonesSuffix turns the data folder's name into that of the usual folder for clones.
+const ClonesSuffix = "-clones"
+
 func (l *loader) clones() {
 	c := l.config
-	if c.ClonesDir = c.DataDir + "-clones"; l.file.Server.ClonesDir != "" {
+	if c.ClonesDir = c.DataDir + ClonesSuffix; l.file.Server.ClonesDir != "" {
 		c.ClonesDir = l.locate(l.file.Server.ClonesDir)
 	}
 	if _, inside := under(RealPath(c.DataDir), RealPath(c.ClonesDir)); inside && c.DataDir != "" {

@@ -76,6 +76,11 @@ func (l *loader) projectRules(file projectFile) map[string]string {
 	} else if file.Permission != nil {
 		l.fail(l.doc.at("permission"), "cannot be used together with permissions; keep one")
 	}
+	for _, name := range slices.Sorted(maps.Keys(l.doc.values)) {
+		if misspelt := Nearest(name, []string{"permissions"}) != ""; misspelt && name != "permissions" && name != "permission" {
+			l.fail(l.doc.at(key("").sub(name)), `must be spelt "permissions"`)
+		}
+	}
 	switch written := written.(type) {
 	case nil:
 	case string:
