@@ -36,6 +36,9 @@ func TestExampleLoadsCleanly(t *testing.T) {
 func TestEveryKeyIsDocumented(t *testing.T) {
 	reference := shipped(t, "docs/configuration.md") + shipped(t, "docs/mcp.md")
 	example := shipped(t, "deepagent.toml.example") + "stateful = " // it does nothing, so it is not shown
+	shown := func(name string) bool {
+		return strings.Contains(example, name+" = ") || strings.Contains(example, "["+name+"]")
+	}
 	var check func(reflect.Type)
 	check = func(table reflect.Type) {
 		for _, field := range fields(table) {
@@ -45,10 +48,21 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			}
 			if inner.Kind() == reflect.Struct {
 				check(inner)
-			} else if !regexp.MustCompile("[`.]"+name+"`").MatchString(reference) || !strings.Contains(example, name+" = ") {
+			} else if !regexp.MustCompile("[`.]"+name+"`").MatchString(reference) || !shown(name) {
 				t.Errorf("%s is missing from the docs or the example", name)
 			}
 		}
 	}
 	check(reflect.TypeFor[configFile]())
+}
+
+func TestEveryVariableIsInTheExample(t *testing.T) {
+	example := shipped(t, ".env.example")
+	reference := shipped(t, "docs/configuration.md")
+	for _, match := range regexp.MustCompile("`((?:DEEPAGENT|CHAINLIT|OLLAMA)_[A-Z_]+|[A-Z]+_API_KEY)`").FindAllStringSubmatch(reference, -1) {
+		if !strings.Contains(example, match[1]) {
+			t.Errorf("%s is missing from the example", match[1])
+		}
+	}
+	same(t, clean(t, newProject(t, files{".env": example}).load(nil)).Secrets, nil)
 }

@@ -66,7 +66,7 @@ func UnreadableProject(dir string, err error) Project {
 }
 
 func closedProject(problems ...Problem) Project {
-	return Project{Path: problems[0].File, Permissions: map[string]string{"*": "deny", "*/*": "deny"}, Problems: problems}
+	return Project{Path: problems[0].File, Permissions: map[string]string{"*/*": "deny"}, Problems: problems}
 }
 
 func (l *loader) projectRules(file projectFile) map[string]string {
