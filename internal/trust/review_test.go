@@ -250,3 +250,11 @@ func TestMasks(t *testing.T) {
 		same(t, got, "+"+c[2]+"\n")
 	}
 }
+
+func TestThisProjectAsksNothing(t *testing.T) {
+	shipped, err := os.ReadFile("../../deepagent.toml")
+	must(t, err)
+	f := newClone(t, files{"deepagent.toml": string(shipped), "prompts/repo-researcher.md": "Research."})
+	same(t, Open(f.options, shipped).Held(), nil)
+	contains(t, only(t, Open(f.options, nil).Held()).Items[0], "npx")
+}
