@@ -228,7 +228,7 @@ func (s *Service) checkID(ctx context.Context, id string) error {
 		return refuse(http.StatusBadRequest, "repo_id must be up to %d letters, digits or underscores, with dots or dashes only between them.", longest)
 	}
 	_, taken, err := s.find(ctx, func(repo Repo) bool { return repo.ID == id })
-	if taken {
+	if taken || id == "clones" { // the page has addresses under that name
 		return idTaken(id)
 	}
 	return err

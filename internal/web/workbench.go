@@ -14,7 +14,24 @@ import (
 	"deepagent/templates"
 )
 
-var workbenchRoutes = []Route{}
+var workbenchRoutes = []Route{
+	{"GET", "/repositories", Admin, (*request).repositoriesPage},
+	{"POST", "/repositories", Admin, (*request).openFolder},
+	{"GET", "/repositories/folders", Admin, (*request).browseFolders},
+	{"POST", "/repositories/clones", Admin, (*request).startClone},
+	{"GET", "/repositories/clones/:clone", Admin, (*request).cloneProgress},
+	{"DELETE", "/repositories/clones/:clone", Admin, (*request).dismissClone},
+	{"DELETE", "/repositories/:repo", Admin, (*request).forgetRepo},
+	{"GET", "/repositories/:repo/tree", Admin, inFolder((*request).treeLevel)},
+	{"GET", "/repositories/:repo/file", Admin, inFolder((*request).viewFile)},
+	{"POST", "/repositories/:repo/highlight", Admin, (*request).highlightBlock},
+	{"GET", "/repositories/:repo/watch", Admin, inFolder((*request).watchFiles)},
+	{"GET", "/repositories/:repo/graph", Admin, inFolder((*request).graphState)},
+	{"POST", "/repositories/:repo/graph", Admin, inFolder((*request).rebuildGraph)},
+
+	{"GET", "/chat/:id/edits", Owner, (*request).listEdits},
+	{"GET", "/chat/:id/edits/:ask", Owner, inFolder((*request).viewEdit)},
+}
 
 var errNotAdmin = fiber.NewError(fiber.StatusForbidden, "Only an administrator can use repositories.")
 
