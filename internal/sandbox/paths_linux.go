@@ -15,8 +15,7 @@ const (
 		/run/current-system /home/linuxbrew /var/lib/dpkg /var/lib/ca-certificates /var/cache/fontconfig`
 	devices = `/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty`
 	// toolchains are all that commands see of the home folder, besides the caches and PATH.
-	toolchains = `~/.gitconfig ~/.gitconfig.local ~/.gitignore ~/.gitignore_global ~/.gitattributes ~/.gitmessage $XDG_CONFIG_HOME/git
-		$GOPATH/bin ~/sdk $XDG_CONFIG_HOME/go $CARGO_HOME/bin $CARGO_HOME/config.toml ~/.rustup
+	toolchains = `$XDG_CONFIG_HOME/git $GOPATH/bin ~/sdk $XDG_CONFIG_HOME/go $CARGO_HOME/bin $CARGO_HOME/config.toml ~/.rustup
 		~/.pyenv ~/.virtualenvs ~/.local/bin ~/.local/lib ~/.local/pipx ~/miniconda3 ~/anaconda3 ~/miniforge3 ~/.conda/envs
 		~/.nvm ~/.volta ~/.bun ~/.deno ~/.rbenv ~/.rvm ~/.sdkman ~/.asdf ~/.tool-versions $XDG_CONFIG_HOME/mise
 		$XDG_DATA_HOME/mise $XDG_DATA_HOME/fnm $XDG_DATA_HOME/pnpm $XDG_DATA_HOME/pipx $XDG_DATA_HOME/virtualenvs
@@ -75,7 +74,7 @@ func (b *Box) grants(temp string) (all []grant) {
 			}
 		}
 	}
-	open(mayRead, false, slices.Concat(b.expand(systemPaths), b.expand(toolchains), b.installed())...)
+	open(mayRead, false, slices.Concat(b.expand(systemPaths), b.expand(toolchains), b.installed(), b.gitFiles())...)
 	open(mayWrite, false, slices.Concat(b.expand(devices), b.caches())...)
 	open(mayWrite&^mayList, false, "/dev/shm") // for semaphores; other programs' names stay unknown
 	open(mayRead, true, b.options.Settings.Read...)

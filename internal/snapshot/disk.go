@@ -46,8 +46,8 @@ func (s *Store) apply(root *os.Root, step Change) error {
 	if step.After == (Version{}) {
 		return remove(root, step.Path)
 	}
-	if info, err := root.Lstat(step.Path); err == nil && info.IsDir() && root.Remove(step.Path) != nil {
-		return errConflict // a folder with something in it
+	if info, err := root.Lstat(step.Path); err == nil && info.IsDir() && !removeEmpty(root, step.Path) {
+		return errConflict
 	}
 	return replace(root, step.Path, data, step.After.Mode)
 }
@@ -61,6 +61,21 @@ func remove(root *os.Root, name string) error {
 		dir = path.Dir(dir)
 	}
 	return nil
+}
+
+// removeEmpty deletes a folder if there is nothing but folders in it.
+func removeEmpty(root *os.Root, dir string) bool {
+	var dirs []string
+	err := fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
+		if dirs = append(dirs, name); err == nil && !entry.IsDir() {
+			return errConflict
+		}
+		return err
+	})
+	for i := len(dirs) - 1; i >= 0 && err == nil; i-- {
+		err = root.Remove(dirs[i])
+	}
+	return err == nil
 }
 
 func replace(root *os.Root, name string, data []byte, mode uint32) (err error) {

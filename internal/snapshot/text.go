@@ -15,6 +15,9 @@ import (
 const (
 	maxText = 8 << 20   // the largest file that is compared line by line
 	maxDiff = 256 << 10 // the most that a page is given to show
+
+	longEdit  = 20 // lines
+	maxRounds = 200
 )
 
 // Diff returns the hunks of a unified diff. Where there are none to show, as
@@ -41,7 +44,20 @@ func (s *Store) Diff(ctx context.Context, change Change) string {
 	case !isText(before) || !isText(after):
 		return "A binary file was " + verb + "."
 	}
-	diff := udiff.Unified("", "", string(before), string(after))
+	return unified(before, after)
+}
+
+func unified(before, after []byte) string {
+	lines := linesOf(before)
+	offsets := make([]int, len(lines)+1)
+	for i, line := range lines {
+		offsets[i+1] = offsets[i] + len(line)
+	}
+	var edits []udiff.Edit
+	for _, e := range editsOf(lines, linesOf(after)) {
+		edits = append(edits, udiff.Edit{Start: offsets[e.start], End: offsets[e.end], New: e.text})
+	}
+	diff, _ := udiff.ToUnified("", "", string(before), edits, udiff.DefaultContextLines) // the edits are of this text
 	diff = diff[max(strings.Index(diff, "@@"), 0):]
 	if len(diff) > maxDiff {
 		diff = diff[:strings.LastIndexByte(diff[:maxDiff], '\n')+1] + "\\ The rest of this change is not shown\n"
@@ -59,10 +75,23 @@ type edit struct {
 
 func linesOf(data []byte) []string { return slices.Collect(strings.Lines(string(data))) }
 
+// editsOf compares two texts. Package lcs gives up after about a hundred
+// differences and calls the rest one edit, so long edits are compared again.
 func editsOf(base, other []string) (edits []edit) {
-	for _, d := range lcs.DiffLines(base, other) {
-		edits = append(edits, edit{d.Start, d.End, strings.Join(other[d.ReplStart:d.ReplEnd], "")})
+	rounds := 0
+	var compare func(start int, base, other []string)
+	compare = func(start int, base, other []string) {
+		rounds++
+		for _, d := range lcs.DiffLines(base, other) {
+			old, now := base[d.Start:d.End], other[d.ReplStart:d.ReplEnd]
+			if min(len(old), len(now)) > longEdit && len(old)+len(now) < len(base)+len(other) && rounds < maxRounds {
+				compare(start+d.Start, old, now)
+			} else {
+				edits = append(edits, edit{start + d.Start, start + d.End, strings.Join(now, "")})
+			}
+		}
 	}
+	compare(0, base, other)
 	return edits
 }
 

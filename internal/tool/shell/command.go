@@ -81,7 +81,11 @@ func (s *survey) call(call *syntax.CallExpr, at places) places {
 	}
 	var next places
 	for _, dir := range at {
-		next = append(next, filepath.Clean(joined(dir, args[0].value)))
+		path := joined(dir, args[0].value)
+		next = append(next, filepath.Clean(path))
+		if physical := followed(path); physical != followed(filepath.Clean(path)) {
+			next = append(next, physical) // where bash goes if link/.. leads nowhere as written
+		}
 	}
 	return next.or(nil)
 }
