@@ -93,14 +93,10 @@ func listed(entry gjson.Result) wire.Facts {
 			facts.Window = max(int(entry.Get(key).Int()), 0)
 		}
 	}
-	lacks := func(path, item string) bool {
-		list := entry.Get(path).Array()
-		return len(list) > 0 && !slices.ContainsFunc(list, func(value gjson.Result) bool { return value.Str == item })
-	}
-	if lacks("architecture.input_modalities", "image") {
+	if omits(entry.Get("architecture.input_modalities"), "image") {
 		facts.Quirks = append(facts.Quirks, wire.Blind)
 	}
-	if lacks("supported_parameters", "tools") {
+	if omits(entry.Get("supported_parameters"), "tools") {
 		facts.Quirks = append(facts.Quirks, wire.NoTools)
 	}
 	return facts
@@ -142,9 +138,25 @@ func (m *Model) askLMStudio(ctx context.Context, facts *wire.Facts) bool {
 }
 
 func (m *Model) askOllama(ctx context.Context, facts *wire.Facts) {
-	if running := m.page(ctx, "api/ps").Get("models"); running.IsArray() {
-		entry := m.find(running.Array(), "name")
-		facts.Dialect, facts.Window = wire.Ollama, max(int(entry.Get("context_length").Int()), 0)
-		facts.Cold, facts.AskAgain = !entry.Exists(), !entry.Exists()
+	running := m.page(ctx, "api/ps").Get("models")
+	if !running.IsArray() {
+		return
 	}
+	entry := m.find(running.Array(), "name")
+	facts.Dialect, facts.Window = wire.Ollama, max(int(entry.Get("context_length").Int()), 0)
+	// Another client may have loaded it with a window that ours will not get.
+	facts.Cold, facts.AskAgain = !entry.Exists(), true
+
+	// It ignores, without a word, an image that the model cannot see.
+	var shown []byte
+	_ = m.client.Post(ctx, "api/show", map[string]string{"model": m.name}, &shown, option.WithBaseURL(m.root))
+	if omits(gjson.GetBytes(shown, "capabilities"), "vision") {
+		facts.Quirks = append(facts.Quirks, wire.Blind)
+	}
+}
+
+// omits reports a list that is given, and lacks the item.
+func omits(list gjson.Result, item string) bool {
+	items := list.Array()
+	return len(items) > 0 && !slices.ContainsFunc(items, func(value gjson.Result) bool { return value.Str == item })
 }

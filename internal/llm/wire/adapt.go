@@ -157,7 +157,7 @@ func (c *call) noteWindow(f *Failure) {
 func (c *call) makeRoom(f *Failure) {
 	prompt := f.number(promptPattern())
 	if prompt == 0 || f.Says("at least") { // only a lower bound
-		prompt = max(prompt, llm.Estimate(c.request))
+		prompt = max(prompt, c.estimate())
 	}
 	room := f.number(windowPattern()) - prompt
 	if f.Says("at least") {

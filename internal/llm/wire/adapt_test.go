@@ -162,7 +162,7 @@ func TestTheServerIsAskedForTheWindow(t *testing.T) {
 		}
 		probes := s.probes
 		s.answer(t, m, hello)
-		if got, _ := m.Describe(t.Context()); got.Cold || s.probes != probes {
+		if got, _ := m.Describe(t.Context()); got.Cold || (s.probes != probes) != (name == "Ollama's /v1") {
 			t.Errorf("%s after a reply: %+v, %d more probes", name, got, s.probes-probes)
 		}
 		s.settings.ContextWindow = 3000

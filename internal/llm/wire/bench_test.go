@@ -3,7 +3,6 @@ package wire_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"runtime"
 	"strings"
@@ -71,7 +70,7 @@ func BenchmarkOpenStreams(b *testing.B) {
 		b.Run(string(f.api), func(b *testing.B) {
 			s := serve(b, f, "")
 			s.script = func(w http.ResponseWriter, r *http.Request, _ string) {
-				io.WriteString(w, f.text("Hi"))
+				write(w, f.text("Hi"))
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
 			}

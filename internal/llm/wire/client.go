@@ -83,6 +83,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
 	}
+	// llama.cpp closes a connection after a stream without saying so. This entry
+	// is never sent; it lets net/http take a new one when a reused one is dead.
+	request.Header["X-Idempotency-Key"] = nil
 
 	body := &watchedBody{ctx: ctx, cancel: cancel, limit: t.settings.Timeout}
 	body.watch()

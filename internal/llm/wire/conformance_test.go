@@ -80,7 +80,7 @@ func TestEachRequestExtendsTheOneBefore(t *testing.T) {
 		replies := []string{f.fullReply(), f.says("Done & <dusted>."), f.says(`<tool_call>{"name":"ls","arguments":{"path":"&"}}`), f.call(0, "ls", "[1]") + f.end("stop")}
 		s := serve(t, f, "")
 		s.script = func(w http.ResponseWriter, _ *http.Request, _ string) {
-			io.WriteString(w, replies[random.IntN(len(replies))])
+			write(w, replies[random.IntN(len(replies))])
 		}
 		m, request, before := s.model(), hello, ""
 		for range 30 {
@@ -192,11 +192,28 @@ func TestNoServer(t *testing.T) {
 	})
 }
 
+func TestADeadIdleConnectionIsReplaced(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f format) {
+		s := serve(t, f, "")
+		var used sync.Map
+		s.script = func(w http.ResponseWriter, r *http.Request, _ string) {
+			if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+				panic(http.ErrAbortHandler)
+			}
+			write(w, f.says("Hi"))
+		}
+		m := s.model()
+		s.answer(t, m, hello)
+		s.answer(t, m, hello)
+		holds(t, fmt.Sprint(s.header), "!Idempotency")
+	})
+}
+
 func TestStopClosesTheConnection(t *testing.T) {
 	eachFormat(t, func(t *testing.T, f format) {
 		s, closed := serve(t, f, ""), make(chan struct{})
 		s.script = func(w http.ResponseWriter, r *http.Request, _ string) {
-			io.WriteString(w, f.text("So far"))
+			write(w, f.text("So far"))
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 			close(closed)
@@ -217,7 +234,7 @@ func slowly(pieces ...string) *http.Client {
 		go func() {
 			for _, piece := range pieces {
 				time.Sleep(6 * time.Minute)
-				io.WriteString(writer, piece)
+				write(writer, piece)
 			}
 		}()
 		return &http.Response{StatusCode: http.StatusOK, Body: reader, Request: r}, nil
@@ -271,7 +288,7 @@ func TestRedirectsStayOnTheServer(t *testing.T) {
 		to := other.settings.BaseURL
 		s.script = func(w http.ResponseWriter, r *http.Request, _ string) {
 			if r.URL.Path == "/moved" {
-				io.WriteString(w, f.says("Here"))
+				write(w, f.says("Here"))
 			} else {
 				http.Redirect(w, r, to, http.StatusTemporaryRedirect)
 			}

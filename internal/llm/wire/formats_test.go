@@ -98,6 +98,10 @@ func TestSilentTruncationIsReported(t *testing.T) {
 	s.settings.ContextWindow = 4096
 	reply := s.answer(t, s.model(), llm.Request{System: strings.Repeat("word ", 8000)})
 	holds(t, fmt.Sprint(reply.Notices), "dropped the start")
+
+	s.pages["/api/show"] = `{"capabilities":["tools"]}`
+	reply = s.answer(t, s.model(), llm.Request{Messages: []llm.Message{{Role: llm.User, Images: make([]llm.Image, 9)}}})
+	holds(t, fmt.Sprint(reply.Notices), "!dropped the start")
 }
 
 func TestPull(t *testing.T) {
@@ -195,7 +199,7 @@ func TestRefusedSignaturesAreDroppedButLaterOnesKept(t *testing.T) {
 	m := s.model()
 	request := after(hello, s.answer(t, m, hello))
 	s.script = func(w http.ResponseWriter, _ *http.Request, _ string) {
-		io.WriteString(w, strings.ReplaceAll(signedByAnthropic, "c2ln", "bmV3"))
+		write(w, strings.ReplaceAll(signedByAnthropic, "c2ln", "bmV3"))
 	}
 	s.refuse("c2ln", 400, "messages.1.content.0: Invalid `signature` in `thinking` block")
 	s.answer(t, m, after(request, s.answer(t, m, request)))

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -159,7 +160,7 @@ func (c *call) check(reply *llm.Reply) error {
 	if counted && !empty && c.plan.Dialect != Ollama {
 		return nil
 	}
-	estimate := llm.Estimate(c.request)
+	estimate := c.estimate()
 	c.mu.Lock()
 	window := least(c.window(), c.trial.window)
 	c.mu.Unlock()
@@ -177,6 +178,15 @@ func (c *call) check(reply *llm.Reply) error {
 		c.trial.notices = append(c.trial.notices, "Ollama seems to have dropped the start of this conversation to make it fit; use provider = \"ollama\" with a recent Ollama, or give the model a larger window.")
 	}
 	return nil
+}
+
+// estimate guesses the size of what was sent, which may lack images or tools.
+func (c *call) estimate() int {
+	hasImages := func(message llm.Message) bool { return len(message.Images) > 0 }
+	if c.plan.Has(NoTools) || c.plan.Has(Blind) && slices.ContainsFunc(c.request.Messages, hasImages) {
+		return llm.Estimate(llm.Normalise(c.request, c.plan.Target()))
+	}
+	return llm.Estimate(c.request)
 }
 
 // remember keeps what the call taught, if the server took its last request.

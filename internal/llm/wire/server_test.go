@@ -127,7 +127,7 @@ type server struct {
 }
 
 func serve(t testing.TB, f format, stream string) *server {
-	s := &server{format: f, script: func(w http.ResponseWriter, _ *http.Request, _ string) { io.WriteString(w, stream) }}
+	s := &server{format: f, script: func(w http.ResponseWriter, _ *http.Request, _ string) { write(w, stream) }}
 	listener := httptest.NewUnstartedServer(s)
 	listener.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		s.mu.Lock()
@@ -160,7 +160,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case chat:
 		s.script(w, r, string(body))
 	case found:
-		io.WriteString(w, page)
+		write(w, page)
 	default:
 		http.NotFound(w, r)
 	}
@@ -233,7 +233,7 @@ func after(request llm.Request, reply llm.Reply) llm.Request {
 	return request
 }
 
-func wantCause(t *testing.T, err error, cause llm.Cause) *llm.Error {
+func wantCause(t *testing.T, err error, cause llm.Cause) llm.Error {
 	t.Helper()
 	var failed *llm.Error
 	if !errors.As(err, &failed) || failed.Cause != cause {
@@ -242,7 +242,7 @@ func wantCause(t *testing.T, err error, cause llm.Cause) *llm.Error {
 	if m := failed.Message; strings.Contains(m, key) || strings.Contains(m, "\n") || !strings.Contains(m, "; ") || !strings.HasSuffix(m, ".") {
 		t.Fatalf("not a sentence with a remedy and no secret: %q", m)
 	}
-	return failed
+	return *failed
 }
 
 // holds checks for each part, or for its absence if it starts with "!".
@@ -269,3 +269,6 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func (f format) canned(stream canned) model {
 	return f.open(config.Model{API: f.api, BaseURL: "http://model.invalid", Name: "m"}, &http.Client{Transport: stream})
 }
+
+// write ignores a client that has gone, which the test itself will notice.
+func write(w io.Writer, text string) { _, _ = io.WriteString(w, text) }
