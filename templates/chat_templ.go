@@ -641,7 +641,7 @@ func composer(chat Chat) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, "<ul id=\"suggestions\" class=\"menu suggestions\" role=\"listbox\" aria-label=\"Suggestions\" hidden></ul><div id=\"attachments\" class=\"chips\"></div><textarea id=\"message\" name=\"text\" aria-label=\"Message\" placeholder=\"Ask anything. Type / for commands, @ for files.\" rows=\"1\" dir=\"auto\" aria-controls=\"suggestions\" aria-autocomplete=\"list\" autofocus></textarea><div class=\"composer-row\"><input id=\"files\" type=\"file\" multiple hidden>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, "<ul id=\"suggestions\" class=\"menu suggestions\" role=\"listbox\" aria-label=\"Suggestions\" hidden></ul><div id=\"attachments\" class=\"chips\"></div><textarea id=\"message\" name=\"text\" aria-label=\"Message\" placeholder=\"Ask anything, or type / or @\" rows=\"1\" dir=\"auto\" aria-controls=\"suggestions\" aria-autocomplete=\"list\" autofocus></textarea><div class=\"composer-row\"><input id=\"files\" type=\"file\" multiple hidden>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1204,7 +1204,7 @@ func taskRow(v View, task store.Task) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 93, "\" class=\"task\"><header><b>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 93, "\" class=\"job\"><header><b>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

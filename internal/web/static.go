@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"io/fs"
 	"os"
@@ -112,8 +114,15 @@ func (r *request) accent() error {
 }
 
 func (r *request) diagramFrame() error {
-	r.c.Set(fiber.HeaderContentSecurityPolicy, "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'; sandbox allow-scripts")
-	return r.render(templates.DiagramFrame())
+	script, err := templates.Static.ReadFile("static/js/diagram-frame.js")
+	if err != nil {
+		return err
+	}
+	script = bytes.ReplaceAll(script, []byte("\r"), nil) // as a browser does before it hashes
+	sum := sha256.Sum256(script)
+	r.c.Set(fiber.HeaderContentSecurityPolicy, "default-src 'none'; script-src blob: 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'; "+
+		"style-src 'unsafe-inline'; frame-ancestors 'self'; sandbox allow-scripts")
+	return r.render(templates.DiagramFrame(string(script)))
 }
 
 func (r *request) imageFrame() error {

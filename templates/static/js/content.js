@@ -19,7 +19,8 @@ async function copy(button, text) {
  * @param {string} text
  */
 function copyBySelection(text) {
-  const focused = document.activeElement, field = document.body.appendChild(make("textarea", { value: text, className: "diagram-renderer" }));
+  const focused = document.activeElement, field = make("textarea", { value: text, className: "out-of-sight" });
+  document.body.append(field);
   field.select();
   const copied = document.execCommand("copy");
   field.remove();
@@ -74,8 +75,9 @@ function setMaths(element) {
 }
 
 const loadRenderer = once(async () => {
-  const frame = make("iframe", { className: "diagram-renderer", src: address("/frames/diagram"), title: "Diagram renderer", inert: true });
-  await loaded(frame);
+  const frame = make("iframe", { className: "out-of-sight", src: address("/frames/diagram"), title: "Diagram renderer", inert: true });
+  const [library] = await Promise.all([fetch(asset("vendor/mermaid-13.0.0/mermaid.min.js")).then((response) => response.blob()), loaded(frame)]);
+  frame.contentWindow?.postMessage(library, "*");
   return frame.contentWindow;
 });
 

@@ -1,6 +1,11 @@
-// Runs in a sandboxed frame: takes a diagram's source, and answers with its SVG or null.
+// Runs in a sandboxed frame. Its first message is Mermaid itself; each later one
+// is a diagram's source, which it answers with the SVG or null.
 let diagrams = 0;
-let queue = Promise.resolve();
+/** @type {Promise<unknown> | undefined} */
+let queue;
+
+/** @param {Blob} library */
+const load = (library) => new Promise((done) => document.body.append(Object.assign(document.createElement("script"), { src: URL.createObjectURL(library), onload: done })));
 
 /**
  * @param {{source: string, dark: boolean}} diagram
@@ -17,5 +22,5 @@ async function render({ source, dark }) {
 }
 
 addEventListener("message", ({ source, data, ports: [port] }) => {
-  if (source === parent) queue = queue.then(() => render(data).catch(() => null)).then((svg) => port.postMessage(svg));
+  if (source === parent) queue = queue?.then(() => render(data).catch(() => null)).then((svg) => port.postMessage(svg)) ?? load(data);
 });
