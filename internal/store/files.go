@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"deepagent/internal/vfs"
 )
@@ -35,18 +37,15 @@ func (f Files) Write(ctx context.Context, path string, data []byte) error {
 }
 
 func putFile(ctx context.Context, on source, table, scope, path string, data []byte) error {
-	if data == nil {
-		data = []byte{} // nil would be NULL
-	}
 	return do(ctx, on, `
 		INSERT INTO `+table+` (scope, path, data) VALUES ($1, $2, $3) ON CONFLICT (scope, path) DO UPDATE SET data = excluded.data`,
-		scope, clean(path), data)
+		scope, clean(path), notNull(data))
 }
 
 // List returns every file, in order of path.
 func (f Files) List(ctx context.Context) ([]vfs.Entry, error) {
 	return all(ctx, f.store.reader, func(rows *sql.Rows, entry *vfs.Entry) error { return rows.Scan(&entry.Path, &entry.Size) },
-		`SELECT path, length(data) FROM `+f.table+` WHERE scope = $1 ORDER BY path`, f.scope)
+		`SELECT path, length(data) FROM `+f.table+` WHERE scope = $1 ORDER BY path {bytewise}`, f.scope)
 }
 
 // Delete erases a file.
@@ -57,10 +56,12 @@ func (f Files) Delete(ctx context.Context, path string) error {
 	return f.store.scrub(ctx)
 }
 
-// putBlobs stores each blob once, however many threads use it.
+// putBlobs stores each blob once, however many threads use it. The update that
+// changes nothing locks a blob that exists against dropBlobs.
 func putBlobs(ctx context.Context, tx source, key string, blobs map[string][]byte) error {
-	for hash, data := range blobs {
-		if err := do(ctx, tx, `INSERT INTO blobs (hash, data) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash, data); err != nil {
+	for _, hash := range slices.Sorted(maps.Keys(blobs)) {
+		err := do(ctx, tx, `INSERT INTO blobs (hash, data) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET data = blobs.data WHERE FALSE`, hash, notNull(blobs[hash]))
+		if err != nil {
 			return err
 		}
 		if err := do(ctx, tx, `INSERT INTO blob_uses (thread, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key, hash); err != nil {
@@ -68,6 +69,27 @@ func putBlobs(ctx context.Context, tx source, key string, blobs map[string][]byt
 		}
 	}
 	return nil
+}
+
+// dropBlobs deletes those of these blobs that no thread uses. It locks each
+// first, so that it sees the use that another transaction is adding.
+func dropBlobs(ctx context.Context, tx source, hashes []string) error {
+	for _, hash := range hashes {
+		if err := do(ctx, tx, `SELECT 1 FROM blobs WHERE hash = $1 {for update}`, hash); err != nil {
+			return err
+		}
+		if err := do(ctx, tx, `DELETE FROM blobs WHERE hash = $1 AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE hash = $1)`, hash); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func notNull(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
 }
 
 // Blob returns a blob that this thread uses.

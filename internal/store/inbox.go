@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"time"
 
 	"deepagent/internal/thread"
@@ -39,7 +40,8 @@ type Receipt struct {
 	Unread int
 }
 
-// Deliver puts mail in a thread's inbox, and takes the lease if it is free.
+// Deliver puts mail in a thread's inbox, and takes the lease if it is free. A
+// thread that has been deleted is ErrNotFound.
 func (s *Store) Deliver(ctx context.Context, delivery Delivery) (receipt Receipt, err error) {
 	err = s.write(ctx, func(tx source) error {
 		receipt = Receipt{Thread: delivery.Thread}
@@ -57,7 +59,25 @@ func (s *Store) Deliver(ctx context.Context, delivery Delivery) (receipt Receipt
 		}
 		return claim(ctx, tx, &receipt)
 	})
+	if err != nil && delivery.Thread.Key != "" {
+		if _, missing := s.ThreadByKey(ctx, delivery.Thread.Key); errors.Is(missing, ErrNotFound) {
+			err = ErrNotFound // instead of a broken foreign key
+		}
+	}
 	return receipt, err
+}
+
+func takeMail(ctx context.Context, tx source, key string, taken []string) error {
+	for _, letter := range taken {
+		count, err := exec(ctx, tx, `UPDATE inbox SET data = NULL WHERE thread = $1 AND key = $2 AND data IS NOT NULL`, key, letter)
+		if err != nil {
+			return err
+		}
+		if count == 0 {
+			return fmt.Errorf("the mail %q is not unread", letter)
+		}
+	}
+	return nil
 }
 
 func insertMail(ctx context.Context, tx source, key string, mail []thread.Mail) (accepted []thread.Mail, err error) {
@@ -66,10 +86,10 @@ func insertMail(ctx context.Context, tx source, key string, mail []thread.Mail) 
 		if err != nil {
 			return nil, err
 		}
-		letter.Key = clean(letter.Key)
+		letter.Key, letter.Run = clean(letter.Key), clean(letter.Run)
 		added, err := exec(ctx, tx, `
 			INSERT INTO inbox (thread, key, run, from_seq, kind, version, data) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
-			key, letter.Key, clean(letter.Run), letter.From, letter.Body.Kind(), thread.Version, string(data))
+			key, letter.Key, letter.Run, letter.From, letter.Body.Kind(), thread.Version, string(data))
 		if err != nil {
 			return nil, err
 		}

@@ -17,42 +17,48 @@ type Batch struct {
 	Events []thread.Event
 	Blobs  map[string][]byte // by hash
 	Taken  []string          // keys of the mail that this batch uses up
-	// Release gives the lease up, unless more mail has come. Waiting then says
-	// whether the thread needs a person.
+	// Release gives the lease up, unless more mail has come. Waiting says whether
+	// the thread needs a person; a subagent's batch leaves that as it is.
 	Release, Waiting bool
 }
 
 // Append adds a batch if the lease still holds, and returns how much mail is
 // unread. With Release, zero means that the lease is gone.
 func (s *Store) Append(ctx context.Context, lease Lease, batch Batch) (unread int, err error) {
+	own, last := batch.Thread == lease.Thread, sql.NullInt64{}
+	if count := len(batch.Events); count > 0 {
+		last = sql.NullInt64{Int64: batch.Events[count-1].Seq, Valid: true}
+	}
 	err = s.write(ctx, func(tx source) error {
 		unread, err = one(ctx, tx, column[int], `
-			UPDATE threads SET unread = unread - $3, lease_until = {now} + $4, changed_at = {now}, waiting = $6,
-				lease = CASE WHEN $5 AND unread = $3 THEN '' ELSE lease END
+			UPDATE threads SET unread = unread - $3, lease_until = {now} + $4, changed_at = {now},
+				lease = CASE WHEN $5 AND unread = $3 THEN '' ELSE lease END,
+				waiting = CASE WHEN $6 THEN $7 ELSE waiting END,
+				seq = CASE WHEN $6 THEN coalesce($8, seq) ELSE seq END
 			WHERE key = $1 AND lease = $2 RETURNING unread`,
-			lease.Thread, lease.Token, len(batch.Taken), LeaseTime.Milliseconds(), batch.Release, batch.Waiting)
+			lease.Thread, lease.Token, len(batch.Taken), LeaseTime.Milliseconds(), batch.Release, own, batch.Waiting, last)
 		if errors.Is(err, ErrNotFound) {
 			return ErrLeaseLost
 		} else if err != nil {
 			return err
 		}
-		for _, key := range batch.Taken {
-			if err := do(ctx, tx, `UPDATE inbox SET data = NULL WHERE thread = $1 AND key = $2`, lease.Thread, key); err != nil {
+		if !own && last.Valid {
+			if err := do(ctx, tx, `UPDATE threads SET seq = $2 WHERE key = $1`, batch.Thread, last); err != nil {
 				return err
 			}
+		}
+		if err := takeMail(ctx, tx, lease.Thread, batch.Taken); err != nil {
+			return err
 		}
 		if err := putBlobs(ctx, tx, batch.Thread, batch.Blobs); err != nil {
 			return err
 		}
-		return appendEvents(ctx, tx, batch.Thread, batch.Events, batch.Thread == lease.Thread)
+		return appendEvents(ctx, tx, batch.Thread, batch.Events, own)
 	})
 	return unread, err
 }
 
 func appendEvents(ctx context.Context, tx source, key string, events []thread.Event, searchable bool) error {
-	if len(events) == 0 {
-		return nil
-	}
 	for _, event := range events {
 		if err := insertEvent(ctx, tx, key, event); err != nil {
 			return err
@@ -63,7 +69,7 @@ func appendEvents(ctx context.Context, tx source, key string, events []thread.Ev
 			}
 		}
 	}
-	return do(ctx, tx, `UPDATE threads SET seq = $2 WHERE key = $1`, key, events[len(events)-1].Seq)
+	return nil
 }
 
 func insertEvent(ctx context.Context, tx source, key string, event thread.Event) error {
@@ -134,7 +140,7 @@ func (s *Store) Path(ctx context.Context, t Thread, head int64) (path []thread.E
 // that opens the first of them. It reads backwards, so a long chat costs no
 // more than a short one.
 func (s *Store) Tail(ctx context.Context, key string, spans []thread.Span, turns int) ([]thread.Event, error) {
-	chunk := int64(8 * turns)
+	chunk := int64(8 * max(turns, 4))
 	var tail []thread.Event // newest first
 	for _, span := range slices.Backward(spans) {
 		for last := span.Last; last >= span.First; last -= chunk {

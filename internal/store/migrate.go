@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 )
 
@@ -15,6 +16,22 @@ const formatVersion = 1
 
 //go:embed migrations
 var migrations embed.FS
+
+// alone runs a change of schema while no other process does. SQLite's own lock
+// is not enough: the version is read before the transaction that raises it.
+func (s *Store) alone(ctx context.Context, change func(context.Context) error) error {
+	if s.postgres != nil {
+		return s.postgres.alone(ctx, change)
+	}
+	if s.file != "" {
+		lock := flock.New(s.file + "-setup")
+		if err := lock.Lock(); err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	return change(ctx)
+}
 
 func (s *Store) migrate(ctx context.Context) error {
 	var steps []*goose.Migration

@@ -28,6 +28,8 @@ func postgresDialect() dialect {
 			"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{bytes}", "BYTEA",
 			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
+			"{for update}", "FOR UPDATE",
+			"{bytewise}", `COLLATE "C"`,
 			"{terms $3}", "array_to_tsvector(string_to_array($3, ' '))",
 			"{texts matching $1}", "(SELECT * FROM texts WHERE terms @@ $1::text::tsquery) AS texts",
 			"{newest text}", "texts.n",
@@ -73,13 +75,9 @@ func explain(place string, err error) error {
 	return fmt.Errorf("cannot use PostgreSQL at %s: %w", place, err)
 }
 
-// alone runs a change of schema while no other process does. SQLite's own
-// write lock is enough there.
-func (s *Store) alone(ctx context.Context, change func(context.Context) error) error {
-	if s.postgres == nil {
-		return change(ctx)
-	}
-	lock, err := s.postgres.Begin(ctx)
+// alone is Store.alone, and creates the schema.
+func (p *postgres) alone(ctx context.Context, change func(context.Context) error) error {
+	lock, err := p.Begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -88,7 +86,7 @@ func (s *Store) alone(ctx context.Context, change func(context.Context) error) e
 		return err
 	}
 	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even when it exists.
-	_, err = s.postgres.Exec(ctx, "DO $$ BEGIN IF to_regnamespace('"+schema+"') IS NULL THEN CREATE SCHEMA "+schema+"; END IF; END $$")
+	_, err = p.Exec(ctx, "DO $$ BEGIN IF to_regnamespace('"+schema+"') IS NULL THEN CREATE SCHEMA "+schema+"; END IF; END $$")
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -80,7 +81,9 @@ func (s *Store) addSnippets(ctx context.Context, chats []Found, wanted []string)
 			continue // the title matched, and is shown anyway
 		}
 		event, err := s.Event(ctx, found.Key, found.seq)
-		if err != nil {
+		if errors.Is(err, ErrNotFound) {
+			continue // deleted since it was found
+		} else if err != nil {
 			return err
 		}
 		chats[i].Snippet = snippet(spoken(event.Body), wanted)

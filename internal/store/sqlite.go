@@ -25,6 +25,8 @@ func sqliteDialect() dialect {
 			"{serial}", "INTEGER PRIMARY KEY",
 			"{bytes}", "BLOB",
 			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+			"{for update}", "",
+			"{bytewise}", "",
 			"{terms $3}", "$3",
 			"{texts matching $1}", "(SELECT rowid AS n FROM text_index WHERE text_index MATCH $1) AS found CROSS JOIN texts USING (n)",
 			"{newest text}", "found.n",
@@ -35,12 +37,16 @@ func sqliteDialect() dialect {
 
 // OpenSQLite opens the database in a file, creating it if need be.
 func OpenSQLite(ctx context.Context, file string) (*Store, error) {
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/")}
 	address.RawQuery = sqliteOptions + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
-	s := &Store{Name: "SQLite", dialect: sqliteDialect()}
+	s := &Store{Name: "SQLite", dialect: sqliteDialect(), file: file}
 	s.reader = s.sqlitePool(address.String(), sqliteReaders)
 	s.writer = s.sqlitePool(address.String(), 1)
-	if err := s.migrate(ctx); err != nil {
+	if err := s.alone(ctx, s.migrate); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("cannot open the database %s: %w", file, err)
 	}
@@ -70,7 +76,7 @@ func (s *Store) sqlitePool(address string, connections int) *pool {
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	s.closers = append(s.closers, db.Close)
-	return &pool{db: db, words: s.dialect.words, detached: true}
+	return &pool{db: db, words: s.dialect.words, embedded: true}
 }
 
 // scrub empties SQLite's write-ahead log, which still holds what was deleted.

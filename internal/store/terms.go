@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	longestTerm = 40     // letters; a longer word is found by its start
-	mostTerms   = 20_000 // per text, which keeps it within a PostgreSQL tsvector
+	longestTerm   = 40        // letters; a longer word is found by its start
+	mostTermBytes = 1_000_000 // per text, which keeps it within a PostgreSQL tsvector
+	snippetBytes  = 600       // enough for the letters that a snippet shows on either side
 )
 
 // Text is split into terms here, not by the database, so that both databases
@@ -19,13 +20,13 @@ const (
 
 // terms returns the distinct terms of a text.
 func terms(text string) (list []string) {
-	seen := map[string]bool{}
+	seen, size := map[string]bool{}, 0
 	eachTerm(text, func(term string, _ int) bool {
 		if !seen[term] {
 			seen[term] = true
-			list = append(list, term)
+			list, size = append(list, term), size+len(term)
 		}
-		return len(list) < mostTerms
+		return size < mostTermBytes
 	})
 	return list
 }
@@ -77,7 +78,7 @@ func snippet(text string, wanted []string) (found Snippet) {
 	eachTerm(text, func(term string, at int) bool {
 		for _, prefix := range wanted {
 			if strings.HasPrefix(term, prefix) {
-				before, rest := []rune(text[:at]), []rune(text[at:])
+				before, rest := []rune(text[max(0, at-snippetBytes):at]), []rune(text[at:min(len(text), at+snippetBytes)])
 				length := min(len([]rune(prefix)), len(rest))
 				found = Snippet{string(before[max(0, len(before)-24):]), string(rest[:length]), string(rest[length:min(len(rest), length+90)])}
 				if len(before) > 24 {

@@ -49,7 +49,7 @@ func findThread(ctx context.Context, on source, owner, id string) (Thread, error
 
 // ThreadByKey finds a thread for the program's own use, whoever owns it.
 func (s *Store) ThreadByKey(ctx context.Context, key string) (Thread, error) {
-	return one(ctx, s.reader, scanThread, `SELECT `+threadColumns+` FROM threads WHERE key = $1`, key)
+	return one(ctx, s.reader, scanThread, `SELECT `+threadColumns+` FROM threads WHERE key = $1`, clean(key))
 }
 
 // EnsureThread creates a thread unless its owner has one with that id, and
@@ -66,7 +66,7 @@ func ensureThread(ctx context.Context, tx source, t Thread) (Thread, error) {
 	added, err := exec(ctx, tx, `
 		INSERT INTO threads (key, owner, id, parent, agent, title, model, reasoning, created_at, active_at, changed_at)
 		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, {now}, {now}, {now}) ON CONFLICT DO NOTHING`,
-		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), t.Reasoning)
+		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), clean(t.Reasoning))
 	if err != nil || added == 1 {
 		return t, err
 	}
@@ -108,7 +108,7 @@ func (s *Store) Pin(ctx context.Context, key string, pinned bool) error {
 
 // Configure stores a chat's settings, which its next run uses.
 func (s *Store) Configure(ctx context.Context, key string, settings Settings) error {
-	return do(ctx, s.writer, `UPDATE threads SET model = $2, reasoning = $3 WHERE key = $1`, key, clean(settings.Model), settings.Reasoning)
+	return do(ctx, s.writer, `UPDATE threads SET model = $2, reasoning = $3 WHERE key = $1`, key, clean(settings.Model), clean(settings.Reasoning))
 }
 
 // DeleteThread erases a chat with its subagents' threads, files and index.
@@ -118,19 +118,14 @@ func (s *Store) DeleteThread(ctx context.Context, key string) error {
 			WITH RECURSIVE family (key) AS (
 				SELECT key FROM threads WHERE key = $1
 				UNION ALL SELECT threads.key FROM threads JOIN family ON threads.parent = family.key)
-			SELECT DISTINCT hash FROM blob_uses JOIN family ON thread = family.key`, key)
+			SELECT DISTINCT hash FROM blob_uses JOIN family ON thread = family.key ORDER BY hash`, key)
 		if err != nil {
 			return err
 		}
 		if err := do(ctx, tx, `DELETE FROM threads WHERE key = $1`, key); err != nil {
 			return err
 		}
-		for _, hash := range hashes {
-			if err := do(ctx, tx, `DELETE FROM blobs WHERE hash = $1 AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE hash = $1)`, hash); err != nil {
-				return err
-			}
-		}
-		return nil
+		return dropBlobs(ctx, tx, hashes)
 	})
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ CREATE TABLE texts (
 CREATE INDEX texts_thread ON texts (thread, seq);
 
 CREATE VIRTUAL TABLE text_index USING fts5 (
-    terms, content = texts, content_rowid = n, tokenize = ascii, detail = none, columnsize = 0
+    terms, content = texts, content_rowid = n, tokenize = ascii, detail = none, columnsize = 0, prefix = '1 2 3'
 );
 INSERT INTO text_index (text_index, rank) VALUES ('secure-delete', 1);
 

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"deepagent/internal/thread"
+	"deepagent/internal/vfs"
+)
+
+func found(s *Store, owner, query string, limit int) string {
+	var ids []string
+	for _, chat := range must(s.Search(ctx, owner, query, limit)) {
+		ids = append(ids, chat.ID)
+	}
+	return strings.Join(ids, " ")
+}
+
+func TestHistoryPagesWithoutGapsOrRepeats(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		var chats []*chat
+		for i := range 12 {
+			chats = append(chats, newChat(s, "ann", fmt.Sprint(i)))
+			check(do(ctx, s.writer, `UPDATE threads SET active_at = $2 WHERE key = $1`, chats[i].Key, 1+i/4)) // with ties
+		}
+		newChat(s, "bob", "0")
+		chats[0].child("call")
+		check(s.Pin(ctx, chats[5].Key, true))
+		must(s.Deliver(ctx, Delivery{Thread: chats[1].Thread, Mail: letter("back again")}))
+
+		var seen []string
+		for page := must(s.History(ctx, "ann", false, Cursor{}, 3)); page != nil; {
+			for _, chat := range page {
+				seen = append(seen, chat.ID)
+			}
+			last := page[len(page)-1]
+			page = must(s.History(ctx, "ann", false, Cursor{last.ActiveAt, last.Key}, 3))
+		}
+		same(t, seen[0], "1")
+		same(t, slices.Sorted(slices.Values(seen)), strings.Fields("0 1 10 11 2 3 4 6 7 8 9"))
+		same(t, must(s.History(ctx, "ann", true, Cursor{}, 3)), []Thread{chats[5].row()})
+		fails(t, errorOf(s.Thread(ctx, "bob", "1")), ErrNotFound)
+	})
+}
+
+func TestSearch(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		newChat(s, "ann", "french", "Un café à Zürich", "and a croissant")
+		newChat(s, "ann", "cjk", "東京都の天気はどうですか", "안녕하세요 세계")
+		newChat(s, "ann", "code", "call read_file() OR NOT, it's ПРИВЕТ").child("call").add(&thread.Said{Text: "subagent"})
+		newChat(s, "bob", "private", "café secret")
+		named := newChat(s, "ann", "named", "cafeteria")
+		named.add(reply("an answer"), &thread.ToolFinished{Result: thread.Result{Text: "output"}})
+		check(s.Rename(ctx, named.Key, "Old title"))
+		check(s.Rename(ctx, named.Key, "Budget"))
+
+		for query, want := range map[string]string{
+			"caf": "named french", "CAFÉ": "named french", "cafe\u0301": "named french", "zurich caf": "french", "cafe croissant": "",
+			"天気": "cjk", "京": "cjk", "か": "cjk", "東京都": "cjk", "東都": "", "하세": "cjk", "прив": "code", "read_f": "code",
+			"answer": "named", "budg": "named", "old": "", "output": "", "subagent": "", "secret": "",
+			"OR": "code", "NOT call": "code", `it's`: "code", `"call`: "code", "call:* & !(": "code", "call\x00\xff": "code",
+			"": "", "*": "", `"`: "", `'); DROP TABLE texts; --`: "", `\`: "", "%": "", "{now} $1": "", strings.Repeat("x y", 1e5): "",
+		} {
+			if got := found(s, "ann", query, 10); got != want {
+				t.Errorf("%.30q found %q, want %q", query, got, want)
+			}
+		}
+		same(t, found(s, "ann", "caf", 1), "named")
+		same(t, must(s.Search(ctx, "ann", "zur", 1))[0].Snippet, Snippet{"Un café à ", "Zür", "ich"})
+	})
+}
+
+func TestSearchLooksPastLongChatsAndThroughLongMessages(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		var long strings.Builder
+		for i := 0; long.Len() < 1<<20; i++ {
+			fmt.Fprintf(&long, "w%d ", i)
+		}
+		newChat(s, "ann", "old", long.String()+"needle at the end")
+		newChat(s, "ann", "busy", slices.Repeat([]string{"needle"}, 2500)...)
+		same(t, found(s, "ann", "needle", 10), "busy old")
+		same(t, must(s.Search(ctx, "ann", "end", 1))[0].Snippet.Match, "end")
+	})
+}
+
+func TestDeleteLeavesNoTrace(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		const word = "xylophonist"
+		text := strings.Repeat("filler ", 2000) + word
+		kept, gone := newChat(s, "ann", "kept", "stays"), newChat(s, "ann", "gone", text)
+		must(kept.write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt")}}))
+		must(gone.child("call").write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
+		task := Task{Thread: gone.Key, Task: thread.Task{ID: "task", Title: word}}
+		must(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter(word), Files: map[string][]byte{"/a": []byte(text)}, Task: &task}))
+		check(s.Rename(ctx, gone.Key, word))
+		for i := range 40 { // makes the index merge its segments
+			kept.add(reply(fmt.Sprint("later ", i)))
+		}
+
+		check(s.DeleteThread(ctx, gone.Key))
+		fails(t, errorOf(s.ThreadByKey(ctx, "call")), ErrNotFound)
+		fails(t, errorOf(gone.write(Batch{}, reply("late"))), ErrLeaseLost)
+		fails(t, errorOf(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter("late")})), ErrNotFound)
+		same(t, must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), []string{"shared"})
+		same(t, found(s, "ann", word, 5)+found(s, "ann", "stays", 5), "kept")
+		if s.file != "" {
+			for _, file := range must(os.ReadDir(filepath.Dir(s.file))) {
+				if bytes.Contains(must(os.ReadFile(filepath.Join(filepath.Dir(s.file), file.Name()))), []byte(word[1:])) {
+					t.Errorf("%s still holds the text", file.Name())
+				}
+			}
+		}
+	})
+}
+
+func TestChatsThatShareABlobComeAndGoAtOnce(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		var users sync.WaitGroup
+		for user := range 4 {
+			users.Go(func() {
+				for range 10 {
+					c := newChat(s, fmt.Sprint(user), "a")
+					must(c.write(Batch{Blobs: map[string][]byte{"a": {1}, "b": {2}}}))
+					must(s.Blob(ctx, c.Key, "a"))
+					check(s.DeleteThread(ctx, c.Key))
+				}
+			})
+		}
+		users.Wait()
+		same(t, must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), nil)
+	})
+}
+
+func TestAdoptionKeepsBothOfOneName(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		clash := newChat(s, "", "same", "before")
+		newChat(s, "", "other")
+		own := newChat(s, "ann", "same")
+		check(s.Memories("").Write(ctx, "/notes", []byte("old")))
+		check(s.Memories("ann").Write(ctx, "/notes", []byte("own")))
+		check(s.Adopt(ctx, "ann"))
+		same(t, len(must(s.History(ctx, "ann", false, Cursor{}, 10))), 3)
+		same(t, must(s.Thread(ctx, "ann", "same")).Key, own.Key)
+		same(t, found(s, "ann", "before", 5), "same-"+clash.Key)
+		same(t, len(must(s.Memories("ann").List(ctx))), 2)
+		same(t, string(must(s.Memories("ann").Read(ctx, "/notes"))), "own")
+	})
+}
+
+func TestFiles(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		c := newChat(s, "ann", "a")
+		for _, files := range []Files{s.Memories("ann"), s.Scratch(c.Key)} {
+			check(files.Write(ctx, "/a", []byte("first")))
+			check(files.Write(ctx, "/a", []byte("é\x00\xff")))
+			check(files.Write(ctx, "/B", nil))
+			same(t, must(files.List(ctx)), []vfs.Entry{{Path: "/B"}, {Path: "/a", Size: 4}})
+			same(t, string(must(files.Read(ctx, "/a")))+string(must(files.Read(ctx, "/B"))), "é\x00\xff")
+			fails(t, errorOf(s.Memories("bob").Read(ctx, "/a")), fs.ErrNotExist)
+			check(files.Delete(ctx, "/a"))
+			fails(t, errorOf(files.Read(ctx, "/a")), fs.ErrNotExist)
+		}
+		must(c.write(Batch{Blobs: map[string][]byte{"empty": nil}}))
+		fails(t, errorOf(s.Blob(ctx, newChat(s, "bob", "a").Key, "empty")), ErrNotFound)
+	})
+}
+
+func TestNULAndBadUTF8AreStorable(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		const odd, cleaned = "a\x00b\xffc", "a\uFFFDb\uFFFDc"
+		row := Thread{Owner: "ann", ID: odd, Title: odd, Settings: Settings{odd, odd}}
+		receipt := must(s.Deliver(ctx, Delivery{Thread: row, Mail: letter(odd), Files: map[string][]byte{odd: nil}}))
+		c := &chat{receipt.Thread, s, *receipt.Lease}
+		must(c.write(Batch{Taken: []string{receipt.Accepted[0].Key}}, receipt.Accepted[0].Body))
+		check(s.Rename(ctx, c.Key, odd))
+		check(s.Configure(ctx, c.Key, row.Settings))
+		check(s.PutTask(ctx, Task{Thread: c.Key, Task: thread.Task{ID: "task", Title: odd, Result: odd}}))
+		same(t, must(s.Thread(ctx, "ann", odd)).Title, cleaned)
+		same(t, must(s.Task(ctx, "task")).Result, cleaned)
+		same(t, must(s.Event(ctx, c.Key, 1)).Body.(*thread.Said).Text, "a\x00b\uFFFDc")
+		same(t, must(s.Account(ctx, odd)), nil)
+		for _, err := range []error{errorOf(s.ThreadByKey(ctx, odd)), errorOf(s.Task(ctx, odd)), errorOf(s.Blob(ctx, c.Key, odd)), s.RevokeToken(ctx, odd)} {
+			fails(t, err, ErrNotFound)
+		}
+	})
+}
