@@ -60,6 +60,18 @@ func (p footnoteGuard) Open(parent ast.Node, reader text.Reader, pc parser.Conte
 	return node, state
 }
 
+// citationGuard charges for looking up a footnote.
+type citationGuard struct{ parser.InlineParser }
+
+func (p citationGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	budget := left(pc)
+	if line, _ := block.PeekLine(); budget.footnotes == 0 || budget.steps <= 0 || !bytes.Contains(line[:min(len(line), 3)], []byte("[^")) {
+		return nil
+	}
+	budget.steps -= parent.Lines().Len() + 4*budget.footnotes
+	return p.InlineParser.Parse(parent, block, pc)
+}
+
 type referenceGuard struct{ parser.ParagraphTransformer }
 
 func (t referenceGuard) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
@@ -136,7 +148,11 @@ type delimiterGuard struct{ parser.InlineParser }
 
 func (p delimiterGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	budget := left(pc)
+	if budget.steps <= 0 {
+		return nil
+	}
 	if budget.delimiters >= maxDelimiters/2 && !pc.IsInLinkLabel() && unicode.IsSpace(block.PrecendingCharacter()) {
+		budget.steps -= 20 * parent.ChildCount()
 		parser.ProcessDelimiters(nil, pc)
 	}
 	if pc.LastDelimiter() == nil {
@@ -146,6 +162,7 @@ func (p delimiterGuard) Parse(parent ast.Node, block text.Reader, pc parser.Cont
 		return nil
 	}
 	budget.delimiters++
+	budget.steps -= budget.delimiters
 	return p.InlineParser.Parse(parent, block, pc)
 }
 

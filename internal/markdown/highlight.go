@@ -16,6 +16,7 @@ const (
 	maxHighlightedLine = 2000
 	patience           = 250 * time.Millisecond
 	patiencePerByte    = 10 * time.Microsecond
+	maxIdle            = 200 // empty tokens in a row, after which a lexer is going round in circles
 
 	cacheBytes = 4 << 20
 )
@@ -46,13 +47,13 @@ func tokenise(code string, lexer chroma.Lexer) (tokens []chroma.Token) {
 		return nil
 	}
 	deadline := time.Now().Add(patience + time.Duration(len(code))*patiencePerByte)
-	for token := next(); token != chroma.EOF && rest != "" && time.Now().Before(deadline); token = next() {
+	for token, idle := next(), 0; token != chroma.EOF && rest != "" && idle < maxIdle && time.Now().Before(deadline); token = next() {
 		token.Value = token.Value[:min(len(token.Value), len(rest))]
 		if !strings.HasPrefix(rest, token.Value) {
 			break
 		}
-		if token.Value != "" {
-			tokens, rest = append(tokens, token), rest[len(token.Value):]
+		if idle++; token.Value != "" {
+			tokens, rest, idle = append(tokens, token), rest[len(token.Value):], 0
 		}
 	}
 	return tokens

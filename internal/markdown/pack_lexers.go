@@ -33,7 +33,7 @@ func main() {
 	add := func(name string, content []byte) { must(must(archive.Create(name)).Write(content)) }
 	add("COPYING", must(os.ReadFile(filepath.Join(module, "COPYING"))))
 	for _, file := range must(filepath.Glob(filepath.Join(module, "lexers/embedded/*.xml"))) {
-		add(filepath.Base(file), must(os.ReadFile(file)))
+		add(filepath.Base(file), serialise(must(chroma.Unmarshal(must(os.ReadFile(file))))))
 	}
 	// These two are written in Go. Markdown's lexer is inside a wrapper.
 	add("go.xml", serialise(lexers.Go))
@@ -49,14 +49,21 @@ func main() {
 func serialise(lexer any) []byte {
 	source := lexer.(*chroma.RegexLexer)
 	rules := must(source.Rules())
-	for i, rule := range rules["root"] {
-		if rule.Pattern == "(`)([^`]*)(`)" { // Go's raw strings call a template lexer, which XML cannot express
-			rules["root"][i].Type = chroma.LiteralString
+	for _, state := range rules {
+		for i, rule := range state {
+			_, expands := rule.Mutator.(chroma.LexerMutator)
+			switch {
+			case rule.Type == nil && !expands:
+				// Some lexers can loop for ever through rules that emit nothing. An empty token lets the caller stop them.
+				state[i].Type = chroma.Text
+			case source == lexers.Go && rule.Pattern == "(`)([^`]*)(`)":
+				state[i].Type = chroma.LiteralString // it calls a template lexer in a way that XML cannot express
+			}
 		}
 	}
 	// A map has no order, and the archive should be the same each time.
 	whole := must(chroma.Marshal(source))
-	states := regexp.MustCompile(`(?s)<state .*?</state>`)
+	states := regexp.MustCompile(`(?s)<state name="[^"]*"(/>|>.*?</state>)`)
 	sorted := states.FindAll(whole, -1)
 	slices.SortFunc(sorted, bytes.Compare)
 	return states.ReplaceAllFunc(whole, func([]byte) (next []byte) {

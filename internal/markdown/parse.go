@@ -30,7 +30,8 @@ var dialect = sync.OnceValue(func() parser.Parser {
 		)...),
 		parser.WithInlineParsers(inOrder(
 			extension.NewTaskCheckBoxParser(), codeGuard{parser.NewCodeSpanParser()}, mathParser{},
-			extension.NewFootnoteParser(), linkGuard{parser.NewLinkParser()}, parser.NewAutoLinkParser(), cellBreakParser{},
+			citationGuard{extension.NewFootnoteParser()}, linkGuard{parser.NewLinkParser()},
+			parser.NewAutoLinkParser(), cellBreakParser{},
 			delimiterGuard{parser.NewEmphasisParser()}, delimiterGuard{strikeParser{extension.NewStrikethroughParser()}},
 			linkifyGuard{extension.NewLinkifyParser()},
 		)...),

@@ -63,6 +63,20 @@ func TestCodeKeepsLinesAndText(t *testing.T) {
 	}
 }
 
+func TestALexerThatLoopsIsStopped(t *testing.T) {
+	for _, language := range []string{"jungle", "jsonata"} {
+		for _, code := range append([]string{"\"", "/", "a = (\n;"}, pieces...) {
+			joined := ""
+			for _, token := range Tokens(Clean(code), language) {
+				joined += token.Value
+			}
+			if joined != Clean(code) {
+				t.Errorf("%s made %q of %q", language, joined, code)
+			}
+		}
+	}
+}
+
 func textOf(root *html.Node) (text string) {
 	for node := range root.Descendants() {
 		if node.Type == html.TextNode {

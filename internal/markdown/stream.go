@@ -14,7 +14,7 @@ const (
 	// window waits until updates have earned it, and meanwhile grows as plain text.
 	smallWindow   = 4096
 	earnedPerByte = 4
-	earnedPerCall = 1024
+	earnedPerCall = 384
 
 	// A last line of only these characters is held back, up to maxHeld bytes of
 	// it, as it may turn out to be a rule, a bullet or the end of a fence.
@@ -53,9 +53,12 @@ func (s *Stream) Update(whole string) []Patch {
 	added := s.text[from:s.end]
 	s.credit += earnedPerCall + earnedPerByte*len(added)
 	mayClose := bytes.Contains(added, []byte("\n\n")) || bytes.Contains(added, []byte("```"))
-	if !s.afford(mayClose) || !s.render() && !(s.afford(true) && s.render()) {
-		s.appendPlain(string(added))
+	for urgent := mayClose; s.afford(urgent); urgent = true {
+		if s.render() {
+			return s.page.flush()
+		}
 	}
+	s.appendPlain(string(added))
 	return s.page.flush()
 }
 

@@ -124,6 +124,20 @@ func TestAnyChunkingMatchesRenderEvenBeforeFinish(t *testing.T) {
 	}
 }
 
+func TestAnyMarkupIsFinishedAsRendered(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	marks := strings.Split("a, ,  ,\t,\n,\n,\n,\n\n,\r,- ,1. ,> ,#,```,```,~~~,$$,$,\\[,\\],|,a|b\n,-|-\n,=,*,**,`,[a],[^a],: b,(c),![,é,\xFF,<br>", ",")
+	for range 2000 {
+		source := ""
+		for range random.IntN(30) {
+			source += marks[random.IntN(len(marks))]
+		}
+		b, stream := streamed(t, source, func() int { return 1 + random.IntN(6) })
+		b.apply(stream.Finish(source))
+		b.shows(source)
+	}
+}
+
 func TestFinishTouchesOnlyWhatLateDefinitionsChange(t *testing.T) {
 	source := "Kept.\n\nSee [this] and that[^1].\n\nKept too.\n\n[this]: https://a.example\n\n[^1]: Note.\n"
 	b, stream := streamed(t, source, func() int { return 3 })
