@@ -137,6 +137,21 @@ func TestFileName(t *testing.T) {
 	}
 }
 
+func textOnPaper(t *testing.T, pages [][]placed) string {
+	var set strings.Builder
+	for _, row := range slices.Concat(pages...) {
+		for _, text := range row.texts {
+			if text.x < 0 || text.x+widthOf(text.glyphs) > pageWidth-marginSide/2 || row.top+row.height > pageHeight-marginBottom+0.01 {
+				t.Fatalf("text at %.0f, %.0f is off the page", text.x, row.top)
+			}
+			for _, g := range text.glyphs {
+				set.WriteString(g.text)
+			}
+		}
+	}
+	return set.String()
+}
+
 // FuzzLayout holds that all text lands on the paper, and that typed text loses no character.
 func FuzzLayout(f *testing.F) {
 	f.Add(sample, false)
@@ -145,20 +160,7 @@ func FuzzLayout(f *testing.F) {
 	fonts := new(fontSet)
 	f.Fuzz(func(t *testing.T, source string, plain bool) {
 		fonts.missing = nil
-		var set strings.Builder
-		for _, page := range paginate(typeset(Document{Sections: []Section{{Text: source, Plain: plain}}}, fonts)) {
-			for _, row := range page {
-				for _, text := range row.texts {
-					if text.x < 0 || text.x+widthOf(text.glyphs) > pageWidth-marginSide/2 || row.top+row.height > pageHeight-marginBottom+0.01 {
-						t.Fatalf("text at %.0f, %.0f is off the page", text.x, row.top)
-					}
-					for _, g := range text.glyphs {
-						set.WriteString(g.text)
-					}
-				}
-			}
-		}
-		got := set.String()
+		got := textOnPaper(t, paginate(typeset(Document{Sections: []Section{{Text: source, Plain: plain}}}, fonts)))
 		for _, r := range norm.NFC.String(source) {
 			if plain && unicode.IsLetter(r) && strings.Count(got, string(r)) < strings.Count(norm.NFC.String(source), string(r)) {
 				t.Fatalf("%q lost a %q", source, r)

@@ -26,9 +26,10 @@ type glyph struct {
 
 func (g glyph) advance() float64 { return g.width * g.style.size }
 
-// invisible reports whether a character only modifies its neighbours. Skin tones do, as emoji are drawn in ink.
+// invisible reports whether a character only modifies its neighbours. Emoji
+// are drawn plain, so that includes their skin tones and the key cap round a digit.
 func invisible(r rune) bool {
-	return r >= 0xAD && (unicode.In(r, unicode.Cf, unicode.Variation_Selector) || r >= 0x1F3FB && r <= 0x1F3FF)
+	return r >= 0xAD && (unicode.In(r, unicode.Cf, unicode.Variation_Selector) || r >= 0x1F3FB && r <= 0x1F3FF || r == 0x20E3)
 }
 
 // glyphs picks a font for each character, and marks where Unicode lets a line break.
