@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -150,8 +151,7 @@ func (n Node) explain(err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	switch err { //nolint:errorlint // our own errors arrive unwrapped
-	case ErrChanged, errFolder, errNotFolder, errSpecial, errReadOnly, errOutside:
+	if slices.Contains([]error{ErrChanged, errFolder, errNotFolder, errSpecial, errReadOnly, errOutside}, err) {
 		return fmt.Errorf("%s %w.", n.Path, err)
 	}
 	return fmt.Errorf("%s: %w.", n.Path, err)

@@ -194,6 +194,7 @@ func BenchmarkComplete(b *testing.B) {
 		}
 	})
 	b.Run("next", func(b *testing.B) {
+		files.Workspace.Complete("", 1)
 		for b.Loop() {
 			files.Workspace.Complete("file77", 10)
 		}
