@@ -17,6 +17,7 @@ import (
 	"deepagent/internal/auth"
 	"deepagent/internal/background"
 	"deepagent/internal/config"
+	"deepagent/internal/llm"
 	"deepagent/internal/roster"
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
@@ -89,7 +90,7 @@ func startupToken(dataDir string) (string, error) {
 }
 
 // Open starts everything but the HTTP server. scripted may stand in for every model.
-func Open(ctx context.Context, settings Settings, scripted roster.Server) (a *App, err error) {
+func Open(ctx context.Context, settings Settings, scripted llm.Model) (a *App, err error) {
 	a = &App{Config: settings.Config}
 	if a.Store, err = OpenStore(ctx, a.Config); err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 
 	"deepagent/internal/app"
 	"deepagent/internal/demo"
-	"deepagent/internal/roster"
+	"deepagent/internal/llm"
 )
 
 type serveCommand struct {
@@ -25,7 +25,7 @@ type serveCommand struct {
 
 func (c serveCommand) Run(host *Host, places Places) error {
 	options := host.options(places)
-	var scripted roster.Server
+	var scripted llm.Model
 	if c.Demo {
 		dir, err := os.MkdirTemp("", "deepagent-demo-")
 		if err != nil {

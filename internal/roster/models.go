@@ -33,7 +33,7 @@ type Server interface {
 // Models keeps one client for each model, with what it has learned of it.
 type Models struct {
 	// Scripted, when set, stands in for every model.
-	Scripted Server
+	Scripted llm.Model
 
 	client *http.Client
 	known  sync.Map // settings as JSON to Server
@@ -49,7 +49,10 @@ func NewModels() *Models {
 }
 
 // Get returns the shared client for these settings.
-func (m *Models) Get(settings config.Model) Server {
+func (m *Models) Get(settings config.Model) llm.Model {
+	if m.Scripted != nil {
+		return m.Scripted
+	}
 	settings.Reasoning = "" // each request brings its own
 	key, _ := json.Marshal(settings)
 	server, ok := m.known.Load(string(key))
@@ -61,12 +64,10 @@ func (m *Models) Get(settings config.Model) Server {
 
 // Dial returns a client that nothing else shares.
 func (m *Models) Dial(settings config.Model) Server {
-	switch {
-	case m.Scripted != nil:
-		return m.Scripted
-	case settings.API == config.Ollama:
+	switch settings.API {
+	case config.Ollama:
 		return ollama.New(settings, m.client)
-	case settings.API == config.Anthropic:
+	case config.Anthropic:
 		return anthropic.New(settings, m.client)
 	}
 	return openai.New(settings, m.client)
@@ -76,6 +77,9 @@ func (m *Models) Dial(settings config.Model) Server {
 // the one that the settings name. Only Ollama's list is binding: other servers
 // may have none, or take any name.
 func (m *Models) Probe(ctx context.Context, settings config.Model) (names []string, fault *llm.Error) {
+	if m.Scripted != nil {
+		return nil, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	names, err := m.Dial(settings).List(ctx)

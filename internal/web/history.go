@@ -93,9 +93,15 @@ func (r *request) around() error {
 	if err != nil {
 		return err
 	}
-	return r.render(append(parts, templates.Title(r.chat.Title),
+	return r.render(append(parts, r.title(r.chat.Title),
 		templates.Partial("#topbar", "innerMorph", templates.Topbar(r.chat, panel)),
 		templates.Partial("#panel", "innerMorph", templates.PanelView(c.View, panel)))...)
+}
+
+// title renames the tab, which htmx does only for an answer that may be swapped in.
+func (r *request) title(text string) templ.Component {
+	r.c.Set("HX-Reswap", "beforeend")
+	return templates.Title(text)
 }
 
 func (r *request) rename() error {

@@ -48,7 +48,7 @@ func (r *request) startChat() error {
 		return err
 	}
 	r.c.Set("HX-Push-Url", r.Root+templates.ChatPath(id))
-	return r.render(templates.ChatBegun(receipt.Thread))
+	return r.render(r.title(receipt.Thread.Title), templates.ChatBegun(receipt.Thread))
 }
 
 func (r *request) send() error {

@@ -19,7 +19,7 @@ async function copy(button, text) {
  * @param {string} text
  */
 function copyBySelection(text) {
-  const focused = document.activeElement, field = make("textarea", { value: text, className: "out-of-sight" });
+  const focused = document.activeElement, field = Object.assign(document.createElement("textarea"), { value: text, className: "out-of-sight" });
   document.body.append(field);
   field.select();
   const copied = document.execCommand("copy");
