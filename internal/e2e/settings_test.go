@@ -137,8 +137,8 @@ template = '{"path": "/workspace/{input}"}'`
 	has(t, s.last().Results[1], "via mcp")
 	first, _ := json.Marshal(s.requests[0].Tools)
 	last, _ := json.Marshal(s.last().Tools)
-	lacks(t, string(first), "repo_read_text_file")
-	has(t, string(last), "repo_read_text_file")
+	lacks(t, string(first), `"name":"repo_read_text_file"`)
+	has(t, string(last), `"name":"repo_read_text_file"`)
 
 	page.send("/cat a.txt")
 	page.idle(2)
