@@ -75,6 +75,8 @@ type run struct {
 	answered bool // the model has replied during this run
 	// ceiling is what the window has proved to be under, or zero.
 	ceiling int
+	// dense is set once a result has proved too long in tokens, though not in bytes.
+	dense bool
 	// asks carries requests up from subagents, and seats bounds how many run.
 	asks  chan *thread.Asked
 	seats chan struct{}
@@ -109,7 +111,7 @@ func (r *run) loop(ctx context.Context) (end *thread.RunFinished, err error) {
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return &thread.RunFinished{Status: thread.Failed, Error: r.Mask(failure.Message), Cause: failure.Cause}, nil
 	}
-	if err != nil && errors.Is(err, ctx.Err()) {
+	if err != nil && ctx.Err() != nil {
 		return r.interrupted(ctx)
 	}
 	return end, err

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"deepagent/internal/llm"
@@ -43,9 +45,9 @@ func (r *run) callTools(ctx context.Context) (paused bool, err error) {
 			cancel() // the log is lost, but no tool may outlive the run
 		}
 		if len(b.running) == 0 {
-			return err == nil && ctx.Err() == nil && r.state.Calls != nil, err
+			return err == nil && ctx.Err() == nil && slices.ContainsFunc(r.state.Calls, (*thread.Call).Waiting), err
 		}
-		err = errors.Join(err, b.wait(ctx))
+		err = cmp.Or(err, b.wait(ctx))
 	}
 }
 
@@ -148,7 +150,7 @@ func (b *batch) plan(ctx context.Context, call *thread.Call, answer *thread.Answ
 		args = answer.Args
 	}
 	files := *b.Files
-	files.Scratch = withRecord{files.Scratch, b.log}
+	files.Scratch = withRecord{files.Scratch, b.log, b.state.Replaced}
 	env := &tool.Env{Call: call.ID, Files: &files, Budget: b.budget(), Seen: func(path string) string { return b.state.Seen[path] }}
 	return b.tools[call.Name].Plan(ctx, env, args)
 }

@@ -101,7 +101,8 @@ func (r *run) compact(ctx context.Context, cut, leastGain int) error {
 	}
 	gain := 0
 	for _, entry := range entries[:cut] {
-		if !entry.Typed || !slices.Contains(event.Keep, entry.Seq) {
+		// An earlier summary is no gain, since the new one takes its place.
+		if !entry.Summary && (!entry.Typed || !slices.Contains(event.Keep, entry.Seq)) {
 			gain += entry.Tokens
 		}
 	}
@@ -112,7 +113,7 @@ func (r *run) compact(ctx context.Context, cut, leastGain int) error {
 	if err != nil {
 		return err
 	}
-	event.Summary = thread.Clip(summary, r.share(summaryShare)*bytesPerToken)
+	event.Summary = thread.Clip(summary, bytesFor(summary, r.share(summaryShare)))
 	if err := r.log.Append(event); err != nil {
 		return err
 	}
@@ -178,6 +179,7 @@ func (r *run) tokensFrom(i int) (tokens int) {
 func (r *run) shortenResults(ctx context.Context) error {
 	for _, entry := range r.state.Context.Entries {
 		if r.used() > r.share(fullShare) && entry.Role == llm.Result && len(entry.Text) > 2*(r.share(3)*bytesPerToken+footerBytes) {
+			r.dense = r.dense || 2*entry.Tokens > len(entry.Text)
 			if err := r.shorten(ctx, entry, r.share(3)); err != nil {
 				return err
 			}
@@ -187,9 +189,13 @@ func (r *run) shortenResults(ctx context.Context) error {
 }
 
 func (r *run) shorten(ctx context.Context, entry thread.Entry, tokens int) error {
-	text, err := r.spill(ctx, entry.Text, min(tokens*bytesPerToken, len(entry.Text)/2))
+	text, err := r.spill(ctx, entry.Text, min(bytesFor(entry.Text, tokens), len(entry.Text)/2))
 	if err != nil {
 		return err
 	}
 	return r.log.Append(&thread.Shortened{Seq: entry.Seq, Text: text})
 }
+
+// bytesFor returns how many bytes of this text make so many tokens. A table of
+// numbers is four times as dense as prose.
+func bytesFor(text string, tokens int) int { return len(text) * tokens / max(1, llm.Tokens(text)) }

@@ -146,11 +146,17 @@ func (r *run) stream(ctx context.Context, request llm.Request, ask *thread.Summa
 		reply.Stopped, reply.Calls, reply.Native = true, nil, nil
 		return reply, ctx.Err()
 	}
+	if ask != nil {
+		reply.Calls = nil // some servers cannot be told to make none
+	}
 	if err == nil && strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 {
 		err = emptyReply(reply.Finish)
 	}
 	if err != nil {
 		reply.Error, reply.Calls = r.Mask(err.Error()), nil
+	}
+	if _, sorted := errors.AsType[*llm.Error](err); err != nil && !sorted {
+		err = &llm.Error{Cause: llm.Refused, Message: err.Error()} // any other error would leave the run open, to fail again for ever
 	}
 	r.answered = r.answered || err == nil
 	return reply, err

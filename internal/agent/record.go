@@ -13,6 +13,17 @@ import (
 type withRecord struct {
 	vfs.Table
 	log Log
+	// replaced is State.Replaced. It stands in for the file's size, which only
+	// reading the whole log would tell.
+	replaced int
+}
+
+func (w withRecord) List(ctx context.Context) ([]vfs.Entry, error) {
+	entries, err := w.Table.List(ctx)
+	if w.replaced > 0 {
+		entries = append(entries, vfs.Entry{Path: thread.TranscriptPath, Size: int64(w.replaced)})
+	}
+	return entries, err
 }
 
 func (w withRecord) Read(ctx context.Context, path string) ([]byte, error) {

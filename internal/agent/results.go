@@ -24,6 +24,9 @@ const (
 // of the window, or less when they must share.
 func (r *run) budget() int {
 	tokens := r.info.Window / max(4, 3*len(r.state.Calls))
+	if r.dense {
+		tokens /= bytesPerToken // so that a page of numbers can be read whole
+	}
 	return min(max(tokens*bytesPerToken, leastResultBytes), mostResultBytes)
 }
 
@@ -36,7 +39,8 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 	}
 	event.Text, event.View = b.Mask(event.Text), b.masked(event.View)
 	if len(event.Text) > b.budget()+footerBytes {
-		if event.Text, err = b.spill(ctx, event.Text, b.budget()); err != nil {
+		keep := min(b.budget(), max(leastResultBytes, bytesFor(event.Text, b.budget()/bytesPerToken)))
+		if event.Text, err = b.spill(ctx, event.Text, keep); err != nil {
 			return err
 		}
 	}

@@ -95,7 +95,7 @@ func (in *inbox) obey() {
 
 func (in *inbox) stops() (keys []string) {
 	for _, letter := range in.mail {
-		if stop, ok := letter.Body.(*thread.Stop); ok && (stop.Run == "" || stop.Run == in.run) {
+		if stop, ok := letter.Body.(*thread.Stop); ok && stop.Ends(in.run) {
 			keys = append(keys, letter.Key)
 		}
 	}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ type journal struct {
 	state    *thread.State
 	blobs    map[string][]byte // to store with the next append
 	released bool
+	broken   error // the write that failed
 
 	mu     sync.Mutex
 	base   int64 // the event before recent[0]
@@ -28,6 +30,7 @@ type journal struct {
 // entry is one atomic write.
 type entry struct {
 	bodies  []thread.Body
+	closing []thread.Body // after bodies, which mail is still to be added to
 	taken   []string
 	release bool
 }
@@ -47,25 +50,31 @@ func (j *journal) load(head int64) error {
 	return err
 }
 
+// write folds an entry and stores it. After a failure the fold is ahead of the
+// log, so the whole driver stops, and the thread is taken up again from the log.
 func (j *journal) write(next entry) error {
-	d := j.driver
-	batch := store.Batch{Thread: j.thread.Key, Blobs: j.blobs, Taken: next.taken, Release: next.release, Waiting: len(j.state.Asks) > 0}
-	for i, body := range next.bodies {
-		batch.Events = append(batch.Events, thread.Event{Seq: j.thread.Seq + int64(i) + 1, At: time.Now().UnixMilli(), Body: body})
+	if j.broken != nil {
+		return j.broken
 	}
+	d := j.driver
+	batch := store.Batch{Thread: j.thread.Key, Blobs: j.blobs, Taken: next.taken, Release: next.release}
+	for i, body := range slices.Concat(next.bodies, next.closing) {
+		batch.Events = append(batch.Events, thread.Event{Seq: j.thread.Seq + int64(i) + 1, At: time.Now().UnixMilli(), Body: body})
+		j.state.Apply(batch.Events[i])
+	}
+	batch.Waiting = len(j.state.Asks) > 0
 	if next.taken != nil {
 		d.inbox.reading.Lock()
 		defer d.inbox.reading.Unlock()
 	}
 	unread, err := d.store.Append(j.ctx(), d.lease, batch)
 	if err != nil {
+		j.broken = err
+		d.cancel(err)
 		return err
 	}
 	j.blobs, j.released = nil, next.release && unread == 0
 	j.thread.Seq += int64(len(batch.Events))
-	for _, event := range batch.Events {
-		j.state.Apply(event)
-	}
 	d.inbox.drop(next.taken, unread)
 	j.publish(batch.Events, thread.Draft{})
 	return nil

@@ -33,6 +33,7 @@ type Runner struct {
 	store *store.Store
 	host  Host
 	hub   hub
+	folds folds
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -80,6 +81,9 @@ func (r *Runner) Post(ctx context.Context, t store.Thread, mail ...thread.Mail) 
 
 // Recover takes up a thread whose lease has lapsed.
 func (r *Runner) Recover(ctx context.Context, key string) error {
+	if r.driver(key) != nil {
+		return nil // the machine slept, and the lease is about to be renewed
+	}
 	receipt, err := r.store.Claim(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -100,6 +104,7 @@ func (r *Runner) Delete(ctx context.Context, t store.Thread) error {
 			d.cancel(store.ErrLeaseLost)
 		}
 	}
+	r.folds.take(t.Key, 0)
 	r.Changed(t)
 	return nil
 }
@@ -128,7 +133,8 @@ func (r *Runner) wake(receipt store.Receipt) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() != nil {
-		return // the lease will lapse, and the next process reads the mail
+		r.handOn(*receipt.Lease)
+		return
 	}
 	if stale := r.drivers[receipt.Thread.Key]; stale != nil {
 		stale.cancel(store.ErrLeaseLost)
@@ -148,12 +154,17 @@ func (r *Runner) retire(d *driver) {
 	}
 	r.mu.Unlock()
 	if r.ctx.Err() != nil {
-		if err := r.store.Abandon(context.WithoutCancel(r.ctx), d.lease); err != nil {
-			slog.Warn("cannot hand a run on", "thread", d.key, "error", err)
-		}
+		r.handOn(d.lease)
 	}
 	d.cancel(nil)
 	r.Changed(d.thread)
+}
+
+// handOn spares the next process the wait for a lease to lapse.
+func (r *Runner) handOn(lease store.Lease) {
+	if err := r.store.Abandon(context.WithoutCancel(r.ctx), lease); err != nil {
+		slog.Warn("cannot hand a run on", "thread", lease.Thread, "error", err)
+	}
 }
 
 func (r *Runner) driver(key string) *driver {

@@ -19,6 +19,8 @@ const (
 	setupLock = 0x64656570
 )
 
+const ownTexts = `n < $3 AND (thread IN (SELECT key FROM threads WHERE owner = $2 AND parent IS NULL)) IS TRUE ORDER BY n DESC LIMIT $4`
+
 type postgres struct{ *pgxpool.Pool }
 
 func postgresDialect() dialect {
@@ -31,10 +33,15 @@ func postgresDialect() dialect {
 			"{for update}", "FOR UPDATE",
 			"{bytewise}", `COLLATE "C"`,
 			"{terms $3}", "array_to_tsvector(string_to_array($3, ' '))",
-			"{texts matching $1}", "(SELECT * FROM texts WHERE terms @@ $1::text::tsquery) AS texts",
-			"{newest text}", "texts.n",
 		),
 		match: func(terms []string) string { return "'" + strings.Join(terms, "':* & '") + "':*" },
+		// A GIN index gives all matches or none, so a common word is looked for among
+		// the latest texts first. OFFSET 0 and IS TRUE leave the planner no join to
+		// get wrong when its statistics are stale.
+		searches: []string{
+			`SELECT thread, n, seq FROM (SELECT * FROM texts ORDER BY n DESC LIMIT 2000) AS latest WHERE terms @@ $1::tsquery AND ` + ownTexts,
+			`SELECT thread, n, seq FROM (SELECT thread, n, seq FROM texts WHERE terms @@ $1::tsquery OFFSET 0) AS matching WHERE ` + ownTexts,
+		},
 	}
 }
 

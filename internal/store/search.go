@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	searchPage      = 200 // matching texts read at a time
+	searchPage      = 200 // matching texts read at first
 	mostSearchTerms = 32
 )
 
@@ -20,8 +20,12 @@ const (
 type Found struct {
 	Thread
 	Snippet Snippet
-	text    int64
-	seq     int64
+}
+
+// hit is a text that matches: a message, or at seq 0 the title.
+type hit struct {
+	thread string
+	n, seq int64
 }
 
 // spoken returns the words of an event that people read as the conversation.
@@ -53,40 +57,50 @@ func index(ctx context.Context, tx source, key string, seq int64, text string) e
 // or words that begin with them, latest match first.
 func (s *Store) Search(ctx context.Context, owner, query string, limit int) (chats []Found, err error) {
 	wanted := terms(query)
+	if wanted == nil {
+		return nil, nil
+	}
 	wanted = wanted[:min(len(wanted), mostSearchTerms)]
-	for before := int64(math.MaxInt64); wanted != nil; {
-		page, err := all(ctx, s.reader, func(rows *sql.Rows, f *Found) error { return rows.Scan(append(f.fields(), &f.text, &f.seq)...) }, `
-			SELECT `+threadColumns+`, texts.n, texts.seq FROM {texts matching $1} CROSS JOIN threads
-			WHERE threads.key = texts.thread AND owner = $2 AND parent IS NULL AND {newest text} < $3
-			ORDER BY {newest text} DESC LIMIT $4`, s.dialect.match(wanted), owner, before, searchPage)
+	hits, err := s.hits(ctx, owner, s.dialect.match(wanted), limit)
+	for _, hit := range hits {
+		found, err := s.describe(ctx, hit, wanted)
+		if err == nil {
+			chats = append(chats, found)
+		} else if !errors.Is(err, ErrNotFound) { // deleted since it was found
+			return nil, err
+		}
+	}
+	return chats, err
+}
+
+// hits returns the latest match in each of the first chats that have one.
+func (s *Store) hits(ctx context.Context, owner, match string, limit int) (hits []hit, err error) {
+	scan := func(rows *sql.Rows, h *hit) error { return rows.Scan(&h.thread, &h.n, &h.seq) }
+	searches, before := s.dialect.searches, int64(math.MaxInt64)
+	// Pages grow, so that long chats full of matches cost few queries.
+	for size := searchPage; len(searches) > 0 && len(hits) < limit; size *= 4 {
+		page, err := all(ctx, s.reader, scan, searches[0], match, owner, before, size)
 		if err != nil {
 			return nil, err
 		}
-		for _, found := range page {
-			before = found.text
-			if len(chats) < limit && !slices.ContainsFunc(chats, func(other Found) bool { return other.Key == found.Key }) {
-				chats = append(chats, found)
+		for _, next := range page {
+			before = next.n
+			if len(hits) < limit && !slices.ContainsFunc(hits, func(other hit) bool { return other.thread == next.thread }) {
+				hits = append(hits, next)
 			}
 		}
-		if len(chats) == limit || len(page) < searchPage {
-			break
+		if len(page) < size {
+			searches = searches[1:]
 		}
 	}
-	return chats, s.addSnippets(ctx, chats, wanted)
+	return hits, nil
 }
 
-func (s *Store) addSnippets(ctx context.Context, chats []Found, wanted []string) error {
-	for i, found := range chats {
-		if found.seq == 0 {
-			continue // the title matched, and is shown anyway
-		}
-		event, err := s.Event(ctx, found.Key, found.seq)
-		if errors.Is(err, ErrNotFound) {
-			continue // deleted since it was found
-		} else if err != nil {
-			return err
-		}
-		chats[i].Snippet = snippet(spoken(event.Body), wanted)
+func (s *Store) describe(ctx context.Context, hit hit, wanted []string) (found Found, err error) {
+	if found.Thread, err = s.ThreadByKey(ctx, hit.thread); err != nil || hit.seq == 0 {
+		return found, err // a title is shown anyway
 	}
-	return nil
+	event, err := s.Event(ctx, hit.thread, hit.seq)
+	found.Snippet = snippet(spoken(event.Body), wanted)
+	return found, err
 }

@@ -28,10 +28,11 @@ func sqliteDialect() dialect {
 			"{for update}", "",
 			"{bytewise}", "",
 			"{terms $3}", "$3",
-			"{texts matching $1}", "(SELECT rowid AS n FROM text_index WHERE text_index MATCH $1) AS found CROSS JOIN texts USING (n)",
-			"{newest text}", "found.n",
 		),
 		match: func(terms []string) string { return `"` + strings.Join(terms, `"* "`) + `"*` },
+		searches: []string{`
+			SELECT thread, n, texts.seq FROM text_index CROSS JOIN texts ON n = text_index.rowid CROSS JOIN threads ON key = thread
+			WHERE text_index MATCH $1 AND owner = $2 AND parent IS NULL AND text_index.rowid < $3 ORDER BY text_index.rowid DESC LIMIT $4`},
 	}
 }
 

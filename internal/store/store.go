@@ -32,6 +32,9 @@ type dialect struct {
 	words *strings.Replacer
 	// match writes a full-text query that needs a prefix of every term.
 	match func(terms []string) string
+	// searches find the thread, n and seq of at most $4 texts of the owner $2 that
+	// match $1, newest first, before the text $3. Each goes on from the one before.
+	searches []string
 }
 
 // Close closes the database.

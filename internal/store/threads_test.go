@@ -81,7 +81,7 @@ func TestSearchLooksPastLongChatsAndThroughLongMessages(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		var long strings.Builder
 		for i := 0; long.Len() < 1<<20; i++ {
-			fmt.Fprintf(&long, "w%d ", i)
+			fmt.Fprintf(&long, "w%038d ", i)
 		}
 		newChat(s, "ann", "old", long.String()+"needle at the end")
 		newChat(s, "ann", "busy", slices.Repeat([]string{"needle"}, 2500)...)

@@ -26,8 +26,9 @@ type Context struct {
 type Entry struct {
 	Seq int64 // the event that it came from
 	llm.Message
-	Typed  bool // the user wrote it
-	Tokens int
+	Typed   bool // the user wrote it
+	Summary bool // it stands for earlier entries
+	Tokens  int
 }
 
 // Used returns the size of the next request in tokens: from the server's last
@@ -51,7 +52,8 @@ func (c *Context) measure(usage llm.Usage) {
 	}
 }
 
-func (c *Context) compact(seq int64, compacted *Compacted) {
+// compact returns how many bytes of text it replaced.
+func (c *Context) compact(seq int64, compacted *Compacted) (replaced int) {
 	entries := c.Entries
 	cut := c.index(compacted.From)
 	*c = Context{}
@@ -59,12 +61,14 @@ func (c *Context) compact(seq int64, compacted *Compacted) {
 		if entry.Typed && slices.Contains(compacted.Keep, entry.Seq) {
 			c.add(entry)
 		}
+		replaced += len(entry.Text)
 	}
 	text := fmt.Sprintf("Earlier steps were replaced by this summary. The full record is in %s.\n\n%s", TranscriptPath, compacted.Summary)
-	c.add(Entry{Seq: seq, Message: note(text)})
+	c.add(Entry{Seq: seq, Message: note(text), Summary: true})
 	for _, entry := range entries[cut:] {
 		c.add(entry)
 	}
+	return replaced
 }
 
 // index returns where the entry of an event stands, or the end if none does.

@@ -14,10 +14,14 @@ type Mail struct {
 	Body Body
 }
 
-// Stop is mail that ends a run: the one named, else the one that is going.
+// Stop is mail that ends a run: the one named, else the one that is going or
+// has paused.
 type Stop struct {
 	Run string `json:"run,omitempty"`
 }
+
+// Ends reports whether the Stop is meant for this run.
+func (s *Stop) Ends(run string) bool { return s.Run == "" || s.Run == run }
 
 // Resume is mail that starts a run without a message: to retry, to go on past
 // a limit, to regenerate an answer or to compact the context.

@@ -29,8 +29,10 @@ type State struct {
 	Prompt  string            // the blob of the latest model call's prompt; cleared by compaction
 	Notices []string          // what people have been told already
 	Cycles  Cycles
+	// Replaced counts the bytes of text that summaries have taken the place of.
+	Replaced int
 
-	held   []Entry // messages that wait for the open calls' results
+	held   []Event // messages that wait for the open calls' results
 	direct bool    // see Said.Direct
 }
 
@@ -74,9 +76,9 @@ func (s *State) Apply(event Event) {
 			s.Cycles = nil
 		}
 	case *Said:
-		s.said(event.Seq, body)
+		s.tell(event)
 	case *Noted:
-		s.add(Entry{Seq: event.Seq, Message: body.message()})
+		s.tell(event)
 		s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return body.Task != nil && ask.Task == body.Task.ID })
 	case *Notice:
 		s.Notices = append(s.Notices, body.Text)
@@ -94,7 +96,7 @@ func (s *State) Apply(event Event) {
 	case *ToolFinished:
 		s.finished(event.Seq, body)
 	case *Compacted:
-		s.Context.compact(event.Seq, body)
+		s.Replaced += s.Context.compact(event.Seq, body)
 		s.Prompt = ""
 	case *Shortened:
 		s.Context.shorten(body)
@@ -124,15 +126,23 @@ func (s *State) ChangedSince(seq int64) (paths []string) {
 
 // Abandon returns the events that close the open calls without running them.
 func (s *State) Abandon(why string) (results []Body) {
+	skip := func(call, text string) {
+		results = append(results, &ToolFinished{Call: call, Result: Result{Text: text + why, Failed: true}, Skipped: true})
+	}
+	const notRun = "This call was not run: "
 	for _, call := range s.Calls {
-		if call.Finished != nil {
-			continue
+		switch {
+		case call.Finished != nil:
+		case call.Started:
+			skip(call.ID, "This call was cut short, so it may have done part of its work: ")
+		default:
+			skip(call.ID, notRun)
 		}
-		text := "This call was not run: " + why
-		if call.Started {
-			text = "This call was cut short, so it may have done part of its work: " + why
+	}
+	for _, event := range s.held {
+		if said, ok := event.Body.(*Said); ok && said.Call != nil {
+			skip(said.Call.ID, notRun)
 		}
-		results = append(results, &ToolFinished{Call: call.ID, Result: Result{Text: text, Failed: true}, Skipped: true})
 	}
 	return results
 }
@@ -144,18 +154,23 @@ func find[T any](list []*T, match func(*T) bool) *T {
 	return nil
 }
 
-// add keeps messages from coming between calls and their results, which no
-// model server allows.
-func (s *State) add(entry Entry) {
+// tell adds a message to the context, but never between calls and their
+// results, which no model server allows.
+func (s *State) tell(event Event) {
 	if s.Calls != nil {
-		s.held = append(s.held, entry)
-	} else {
-		s.Context.add(entry)
+		s.held = append(s.held, event)
+		return
+	}
+	switch body := event.Body.(type) {
+	case *Said:
+		s.said(event.Seq, body)
+	case *Noted:
+		s.Context.add(Entry{Seq: event.Seq, Message: body.message()})
 	}
 }
 
 func (s *State) said(seq int64, said *Said) {
-	s.add(Entry{Seq: seq, Message: said.message(), Typed: true})
+	s.Context.add(Entry{Seq: seq, Message: said.message(), Typed: true})
 	s.Due, s.Cycles, s.direct = true, nil, said.Direct
 	if said.Call != nil {
 		s.open(seq, llm.Message{Role: llm.Assistant, Calls: []llm.Call{*said.Call}})
@@ -221,8 +236,9 @@ func (s *State) close() {
 	for _, call := range s.Calls {
 		s.Context.add(Entry{Seq: call.seq, Message: call.Finished.message()})
 	}
-	for _, entry := range s.held {
-		s.Context.add(entry)
-	}
+	held := s.held
 	s.Calls, s.held, s.Due = nil, nil, !s.direct
+	for _, event := range held {
+		s.tell(event)
+	}
 }

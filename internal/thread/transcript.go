@@ -129,11 +129,13 @@ func (t *Transcript) Apply(event Event) {
 
 func (t *Transcript) begin(event Event, said *Said) {
 	turn := &Turn{Seq: event.Seq, Said: said, From: t.from, Last: event.Seq}
-	if said.Queued || t.from < 0 { // the run has a turn already
+	joins := said.Queued || t.from < 0 // the run has a turn already
+	if joins {
 		turn.From = event.Seq - 1
-		if before := t.Current(); before != nil {
-			t.end(before, event, &RunFinished{Status: Done})
-		}
+	}
+	// A turn is also left open by an edit of the message that joined its run.
+	if before := t.Current(); before != nil && (joins || before.End == nil) {
+		t.end(before, event, &RunFinished{Status: Done})
 	}
 	t.Turns, t.from, t.began = append(t.Turns, turn), -1, event.At
 	if said.Call != nil {
@@ -149,8 +151,12 @@ func (t *Transcript) end(turn *Turn, event Event, end *RunFinished) {
 
 // Forget drops the turns that no later event can change.
 func (t *Transcript) Forget() {
+	oldest := t.Head // a background task's request can stay open for many turns
+	for _, item := range t.asks {
+		oldest = min(oldest, item.Seq)
+	}
 	for i, turn := range slices.Backward(t.Turns) {
-		if !turn.Said.Queued {
+		if !turn.Said.Queued && turn.Seq <= oldest {
 			t.Turns = slices.Delete(t.Turns, 0, i)
 			return
 		}

@@ -75,7 +75,15 @@ func (m *Model) Stream(ctx context.Context, request llm.Request, emit func(llm.D
 	script := m.Script(ctx, describe(request))
 	var reasoning, text strings.Builder
 	record := func(delta llm.Delta) {
-		map[llm.DeltaKind]*strings.Builder{llm.Reasoning: &reasoning, llm.Text: &text}[delta.Kind].WriteString(delta.Text)
+		switch delta.Kind {
+		case llm.Reasoning:
+			reasoning.WriteString(delta.Text)
+		case llm.Text:
+			text.WriteString(delta.Text)
+		case llm.Reset:
+			reasoning.Reset()
+			text.Reset()
+		}
 		emit(delta)
 	}
 	say(ctx, llm.Reasoning, script.Reasoning, script.Pace, record)
