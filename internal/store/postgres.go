@@ -19,6 +19,8 @@ const (
 	setupLock = 0x64656570
 )
 
+const ownTexts = `n < $3 AND (thread IN (SELECT key FROM threads WHERE owner = $2 AND parent IS NULL)) IS TRUE ORDER BY n DESC LIMIT $4`
+
 type postgres struct{ *pgxpool.Pool }
 
 func postgresDialect() dialect {
@@ -28,11 +30,18 @@ func postgresDialect() dialect {
 			"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{bytes}", "BYTEA",
 			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
+			"{for update}", "FOR UPDATE",
+			"{bytewise}", `COLLATE "C"`,
 			"{terms $3}", "array_to_tsvector(string_to_array($3, ' '))",
-			"{texts matching $1}", "(SELECT * FROM texts WHERE terms @@ $1::text::tsquery) AS texts",
-			"{newest text}", "texts.n",
 		),
 		match: func(terms []string) string { return "'" + strings.Join(terms, "':* & '") + "':*" },
+		// A GIN index gives all matches or none, so a common word is looked for among
+		// the latest texts first. OFFSET 0 and IS TRUE leave the planner no join to
+		// get wrong when its statistics are stale.
+		searches: []string{
+			`SELECT thread, n, seq FROM (SELECT * FROM texts ORDER BY n DESC LIMIT 2000) AS latest WHERE terms @@ $1::tsquery AND ` + ownTexts,
+			`SELECT thread, n, seq FROM (SELECT thread, n, seq FROM texts WHERE terms @@ $1::tsquery OFFSET 0) AS matching WHERE ` + ownTexts,
+		},
 	}
 }
 
@@ -73,13 +82,9 @@ func explain(place string, err error) error {
 	return fmt.Errorf("cannot use PostgreSQL at %s: %w", place, err)
 }
 
-// alone runs a change of schema while no other process does. SQLite's own
-// write lock is enough there.
-func (s *Store) alone(ctx context.Context, change func(context.Context) error) error {
-	if s.postgres == nil {
-		return change(ctx)
-	}
-	lock, err := s.postgres.Begin(ctx)
+// alone is Store.alone, and creates the schema.
+func (p *postgres) alone(ctx context.Context, change func(context.Context) error) error {
+	lock, err := p.Begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -88,7 +93,7 @@ func (s *Store) alone(ctx context.Context, change func(context.Context) error) e
 		return err
 	}
 	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even when it exists.
-	_, err = s.postgres.Exec(ctx, "DO $$ BEGIN IF to_regnamespace('"+schema+"') IS NULL THEN CREATE SCHEMA "+schema+"; END IF; END $$")
+	_, err = p.Exec(ctx, "DO $$ BEGIN IF to_regnamespace('"+schema+"') IS NULL THEN CREATE SCHEMA "+schema+"; END IF; END $$")
 	if err != nil {
 		return err
 	}
