@@ -32,12 +32,23 @@ type Agent struct {
 	Subagents []Subagent
 	Files     *vfs.FS
 	Policy    permission.Policy
+	Mode thread.Mode
+	// Consent, if set, is asked before each call that has effects, so that what a
+	// person changes in mid-run holds from the next call on.
+	Consent func(context.Context) (Consent, error)
 	Notices   []string // for people, such as an MCP server that is down
 
 	MaxSteps    int
 	ToolTimeout time.Duration
 	// Mask hides the server's secrets in tool results.
 	Mask func(string) string
+}
+
+// Consent is what the user has said about calls in general.
+type Consent struct {
+	Mode  thread.Mode
+	Auto  bool
+	Rules []permission.Rule // remembered by "Always allow"
 }
 
 // Log is one thread, held for writing. Only the loop's goroutine uses it.
@@ -99,7 +110,7 @@ func (a *Agent) start(log Log, forward func(*thread.Asked)) *run {
 }
 
 func (r *run) loop(ctx context.Context) (end *thread.RunFinished, err error) {
-	err = r.notify(r.Notices...)
+	err = errors.Join(r.noteMode(), r.notify(r.Notices...))
 	for end == nil && err == nil {
 		if ctx.Err() != nil {
 			return r.interrupted(ctx)
@@ -128,7 +139,7 @@ func (r *run) step(ctx context.Context) (*thread.RunFinished, error) {
 		return &thread.RunFinished{Status: thread.Paused}, nil
 	case r.state.Run.Compact:
 		return &thread.RunFinished{Status: thread.Done}, r.compactNow(ctx)
-	case !r.state.Due:
+	case !r.state.Due || r.state.Run.Aside:
 		return &thread.RunFinished{Status: thread.Done}, nil
 	case r.state.Steps >= r.MaxSteps:
 		return halted(fmt.Sprintf("The agent has taken %d steps, the limit for one run ([agent].recursion_limit).", r.MaxSteps)), nil
@@ -136,6 +147,13 @@ func (r *run) step(ctx context.Context) (*thread.RunFinished, error) {
 		return halted("The agent keeps making the same calls and getting the same results."), nil
 	}
 	return nil, r.reply(ctx)
+}
+
+func (r *run) noteMode() error {
+	if r.Mode == "" || r.Mode == r.state.Mode || r.state.Calls != nil {
+		return nil
+	}
+	return r.log.Append(&thread.ModeChanged{Mode: r.Mode})
 }
 
 func halted(why string) *thread.RunFinished {

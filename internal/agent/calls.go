@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"deepagent/internal/llm"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 )
@@ -89,72 +88,6 @@ func (b *batch) schedule(ctx context.Context) error {
 	return nil
 }
 
-// advance is the one place where a call is checked, asked about and started.
-func (b *batch) advance(ctx context.Context, call *thread.Call, itsTurn bool) error {
-	answer := call.Asked[call.ID]
-	if err := b.refusal(call, answer); err != nil {
-		return b.finish(ctx, outcome{call: call, err: err})
-	}
-	if !itsTurn && (answer != nil || b.checked[call.ID]) {
-		return nil
-	}
-	b.checked[call.ID] = true
-	action, err := b.plan(ctx, call, answer)
-	verdict := b.Policy.Check(call.Name, action.Needs)
-	switch {
-	case err == nil && verdict.Ask && answer == nil:
-		ask := &thread.Asked{ID: call.ID, Via: call.ID, Tool: call.Name, Args: call.Args, Preview: b.masked(action.Preview), Guard: verdict.Guard}
-		defer b.forward(ask)
-		return b.log.Append(ask)
-	case !itsTurn:
-		return nil // even a failed plan may work once the calls before it have run
-	case err == nil && verdict.Guard != "" && !answer.Admin:
-		err = fmt.Errorf("Only an administrator can approve this: %s", verdict.Guard)
-	case err == nil:
-		return b.launch(ctx, call, action)
-	}
-	return b.finish(ctx, outcome{call: call, err: err})
-}
-
-// refusal says why a call cannot run at all, or returns nil.
-func (b *batch) refusal(call *thread.Call, answer *thread.Answered) error {
-	t, known := b.tools[call.Name]
-	switch {
-	case call.Fault != "":
-		return errors.New(call.Fault)
-	case call.Started && !t.ReadOnly:
-		return errors.New("The server restarted while this call was running, so its outcome is unknown. Check before you repeat it.")
-	case !known:
-		_, err := tool.Choose("tool", call.Name, b.offered(), func(t llm.Tool) string { return t.Name })
-		return err
-	case answer != nil && !answer.Approved:
-		return rejection(answer.Reason)
-	}
-	return nil
-}
-
-// rejection is a person's no, with their reason.
-type rejection string
-
-func (reason rejection) Error() string {
-	if reason == "" {
-		return "The user rejected this call, so it was not run. Do not try it again unless they ask."
-	}
-	return "The user rejected this call, so it was not run. They said: " + string(reason)
-}
-
-func (b *batch) plan(ctx context.Context, call *thread.Call, answer *thread.Answered) (action tool.Action, err error) {
-	defer contain(call.Name, &err)
-	args := call.Args
-	if answer != nil && answer.Args != nil {
-		args = answer.Args
-	}
-	files := *b.Files
-	files.Scratch = withRecord{files.Scratch, b.log, b.state.Replaced}
-	env := &tool.Env{Call: call.ID, Files: &files, Budget: b.budget(), Seen: func(path string) string { return b.state.Seen[path] }}
-	return b.tools[call.Name].Plan(ctx, env, args)
-}
-
 func (b *batch) launch(ctx context.Context, call *thread.Call, action tool.Action) error {
 	child := b.delegates(call)
 	if !call.Started {
@@ -170,7 +103,7 @@ func (b *batch) launch(ctx context.Context, call *thread.Call, action tool.Actio
 			b.done <- out
 		}()
 		defer contain(call.Name, &out.err)
-		if child {
+		if child || b.tools[call.Name].Untimed {
 			out.result, out.err = action.Run(ctx)
 		} else {
 			out.result, out.err = b.timed(ctx, action)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"deepagent/internal/llm"
@@ -60,4 +61,22 @@ func (d *drafter) finish() thread.Timing {
 		d.timing.First = d.timing.Total
 	}
 	return d.timing
+}
+
+// shownOutput is how much of a running call's output the page shows: its end.
+const shownOutput = 8 << 10
+
+// outputOf returns the function with which a call shows what it prints.
+func (r *run) outputOf(call string) func(string) {
+	var mu sync.Mutex
+	var tail string
+	return func(more string) {
+		mu.Lock()
+		defer mu.Unlock()
+		// A secret that arrives in two pieces is masked once it is whole.
+		if tail = r.Mask(tail + more); len(tail) > shownOutput {
+			tail = strings.ToValidUTF8(tail[len(tail)-shownOutput:], "")
+		}
+		r.log.Show(thread.Draft{Output: thread.Output{Call: call, Text: tail}})
+	}
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 		_, event.Skipped = errors.AsType[rejection](out.err)
 	}
 	event.Text, event.View = b.Mask(event.Text), b.masked(event.View)
-	if len(event.Text) > b.budget()+footerBytes {
+	if len(event.Text) > b.budget()+footerBytes && !out.call.Aside {
 		keep := min(b.budget(), max(leastResultBytes, bytesFor(event.Text, b.budget()/bytesPerToken)))
 		if event.Text, err = b.spill(ctx, event.Text, keep); err != nil {
 			return err
@@ -52,14 +53,17 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 }
 
 func (r *run) masked(view thread.View) thread.View {
-	view.Diff = r.Mask(view.Diff)
+	view.Diff, view.Parts = r.Mask(view.Diff), slices.Clone(view.Parts)
+	for i, part := range view.Parts {
+		view.Parts[i] = r.masked(part)
+	}
 	return view
 }
 
 // remark returns what the model should know about a call besides its result.
 func (r *run) remark(call *thread.Call, result *thread.Result) string {
-	if answer := call.Asked[call.ID]; answer != nil && answer.Approved && answer.Args != nil {
-		return "The user changed the arguments before approving. The call ran with: " + thread.Clip(string(answer.Args), r.budget())
+	if answer := call.Answer(); answer != nil && answer.Approved && !bytes.Equal(call.Arguments(), call.Args) {
+		return "The user changed the arguments before approving. The call ran with: " + thread.Clip(string(call.Arguments()), r.budget())
 	}
 	last := !slices.ContainsFunc(r.state.Calls, func(other *thread.Call) bool { return other != call && other.Finished == nil })
 	if last && r.state.Cycles.With(r.state.Calls, result).Rounds() >= warnRounds {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"deepagent/internal/llm"
 	"deepagent/internal/thread"
 )
 
@@ -174,11 +175,14 @@ func (e *Encoder) Finish(end *thread.RunFinished, asks []*thread.Asked) {
 
 func interruptFor(ask *thread.Asked) interrupt {
 	asked := interrupt{
-		ID: ask.ID, Reason: "tool_call", Message: strings.TrimSpace(fmt.Sprintf("Allow %s? %s", strings.TrimSpace(ask.Tool+" "+ask.Preview.Path), ask.Guard)),
+		ID: ask.ID, Reason: "tool_call", Message: strings.TrimSpace(fmt.Sprintf("Allow %s? %s", strings.TrimSpace(ask.Tool+" "+cmp.Or(ask.Preview.Path, thread.Subject(llm.Call{Args: ask.Args}))), strings.TrimSpace(ask.Preview.Caution+" "+ask.Guard))),
 		Metadata: map[string]any{"tool": ask.Tool, "args": ask.Args, "diff": ask.Preview.Diff, "agent": ask.Agent},
 	}
-	if ask.Via == ask.ID {
-		asked.ToolCallID = ask.ID
+	if ask.Question != nil {
+		asked.Reason, asked.Message, asked.Metadata["options"] = "input_required", ask.Question.Text, append([]string{}, ask.Question.Options...)
+	}
+	if ask.Agent == "" {
+		asked.ToolCallID = ask.Via
 	}
 	return asked
 }

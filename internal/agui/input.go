@@ -53,12 +53,24 @@ func (c *content) UnmarshalJSON(data []byte) error {
 type resume struct {
 	InterruptID string `json:"interruptId"`
 	Status      string `json:"status"`
-	Payload     struct {
-		Approved   bool            `json:"approved"`
-		Reason     string          `json:"reason"`
-		EditedArgs json.RawMessage `json:"editedArgs"`
-		Decisions  []decision      `json:"decisions"`
-	} `json:"payload"`
+	Payload payload `json:"payload"`
+}
+
+type payload struct {
+	Approved   bool            `json:"approved"`
+	Reason     string          `json:"reason"`
+	Answer string `json:"answer"` // to a question
+	EditedArgs json.RawMessage `json:"editedArgs"`
+	Decisions  []decision      `json:"decisions"`
+}
+
+// UnmarshalJSON also takes the bare text of an answer.
+func (p *payload) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, &p.Answer)
+	}
+	type fields payload
+	return json.Unmarshal(data, (*fields)(p))
 }
 
 // decision is an answer as deepagents' clients write it.
@@ -141,7 +153,7 @@ func (in *Input) History() (mail []thread.Mail) {
 }
 
 // Answers returns the client's answers to interrupts. Anything but a clear yes is a no.
-func (in *Input) Answers() (answers []*thread.Answered) {
+func (in *Input) Answers(open func(id string) *thread.Asked) (answers []*thread.Answered) {
 	for _, entry := range in.Resume {
 		payload := entry.Payload
 		answer := &thread.Answered{ID: entry.InterruptID, Approved: payload.Approved, Reason: payload.Reason, Args: object(payload.EditedArgs)}
@@ -149,6 +161,9 @@ func (in *Input) Answers() (answers []*thread.Answered) {
 			first := payload.Decisions[0]
 			answer.Reason, answer.Args = first.Message, object(first.Snake.Args, first.Camel.Args)
 			answer.Approved = first.Type == "approve" || first.Type == "edit" && answer.Args != nil
+		}
+		if ask := open(answer.ID); ask != nil && ask.Question != nil {
+			answer.Approved, answer.Reason, answer.Args = true, cmp.Or(payload.Answer, answer.Reason), nil
 		}
 		answer.Approved = answer.Approved && entry.Status == "resolved"
 		answers = append(answers, answer)

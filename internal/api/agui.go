@@ -90,7 +90,7 @@ func (a *API) answers(ctx context.Context, input *agui.Input, user auth.User, ch
 		return nil, err
 	}
 	mail := []thread.Mail{{Body: &thread.Resume{}}}
-	for _, answer := range input.Answers() {
+	for _, answer := range input.Answers(state.Ask) {
 		if ask := state.Ask(answer.ID); ask != nil {
 			if answer.Admin = user.Admin; answer.Approved && ask.Guard != "" && !user.Admin {
 				return nil, fiber.NewError(fiber.StatusForbidden, "Only an administrator can approve this: "+ask.Guard)

@@ -2,7 +2,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,6 +22,7 @@ import (
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
 	"deepagent/internal/thread"
+	"deepagent/internal/trust"
 )
 
 // App is a running deepagent, with or without a page.
@@ -36,15 +36,24 @@ type App struct {
 	Repos      *repo.Service
 }
 
-// Settings loads the configuration, and can do so again.
+// Settings are the configuration, with what can load it again.
 type Settings struct {
 	*config.Config
-	Reload func() *config.Config
+	Keeper *trust.Keeper
+	Env    map[string]string
 }
 
-// Load reads the settings. Its error lists every fault.
-func Load(options config.Options) (Settings, error) {
-	settings := Settings{Config: config.Load(options), Reload: func() *config.Config { return config.Load(options) }}
+// Load reads the settings, without the parts that wait to be trusted. starter is
+// the deepagent.toml that ships with the program. Its error lists every fault.
+func Load(options config.Options, starter []byte, trusted bool) (Settings, error) {
+	settings := Settings{Keeper: trust.Open(options, starter), Env: options.Env}
+	var err error
+	if trusted {
+		err = settings.Keeper.TrustAll()
+	}
+	if settings.Config = settings.Keeper.Load(); err != nil {
+		settings.Problems = append(settings.Problems, config.Problem{File: "--trust", Message: err.Error()})
+	}
 	return settings, settings.Err()
 }
 
@@ -100,12 +109,12 @@ func Open(ctx context.Context, settings Settings, scripted llm.Model) (a *App, e
 	models := roster.NewModels()
 	models.Scripted = scripted
 	if a.Auth, err = OpenAuth(ctx, a.Config, a.Store); err == nil {
-		a.Roster, err = roster.Open(a.Config, settings.Reload, a.personal, models)
+		a.Repos = repo.New(a.Store, a.Config, func() *config.Config { return a.Roster.Current().Config })
+		a.Roster, err = roster.Open(a.Config, roster.Parts{Keeper: settings.Keeper, Store: a.Store, Repos: a.Repos, Models: models, Env: settings.Env, Personal: a.personal})
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.Store.Close())
 	}
-	a.Repos = repo.New(a.Store, a.Config.Workspace, a.Config.DataDir)
 	a.Runner = runner.New(a.Store, a)
 	a.Background = background.New(a.Store, a.Runner, func() *config.Config { return a.Roster.Current().Config })
 	return a, nil
@@ -130,10 +139,11 @@ func (a *App) Close() {
 
 // Agent implements runner.Host.
 func (a *App) Agent(ctx context.Context, t store.Thread, log agent.Log) (*agent.Agent, error) {
-	return a.Roster.Current().Agent(ctx, roster.Seat{
-		Agent: t.Agent, Model: t.Model, Reasoning: t.Reasoning, Tasks: a.Background.Of(t),
-		Memories: a.Store.Memories(t.Owner), Scratch: a.Store.Scratch(cmp.Or(t.Parent, t.Key)),
-	}, log)
+	user, err := a.Auth.Owner(ctx, t.Owner)
+	if err != nil {
+		return nil, err
+	}
+	return a.Roster.Current().Agent(ctx, roster.Seat{Thread: t, User: user, Tasks: a.Background.Of(t)}, log)
 }
 
 // Progress implements runner.Host.

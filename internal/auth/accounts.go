@@ -111,6 +111,18 @@ func (s *Service) Administrator(ctx context.Context) (User, error) {
 	return admin, err
 }
 
+// Owner returns the user whose thread is being run.
+func (s *Service) Owner(ctx context.Context, name string) (User, error) {
+	if name == "" {
+		return User{Admin: true}, nil
+	}
+	account, err := s.records.Account(ctx, name)
+	if account == nil {
+		return User{Name: name}, err
+	}
+	return s.user(account), nil
+}
+
 // Add creates an account. It reports whether the name was that of a removed
 // account, whose chats the new one then has.
 func (s *Service) Add(ctx context.Context, name, password string, admin bool) (restored bool, err error) {

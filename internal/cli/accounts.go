@@ -30,7 +30,7 @@ type tokenCommands struct {
 
 // withAccounts works beside a running server, which sees the change at once.
 func (h *Host) withAccounts(places Places, work func(*auth.Service, *store.Store) error) error {
-	settings, err := h.load(h.options(places))
+	settings, err := h.load(h.options(places), places.Trust)
 	if err != nil {
 		return err
 	}

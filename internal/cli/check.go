@@ -48,11 +48,12 @@ func (r *report) fail(label string, err error) {
 }
 
 func (c checkCommand) Run(host *Host, places Places) error {
-	settings := config.Load(host.options(places))
+	loaded, _ := host.read(host.options(places), places.Trust) // its faults are printed below
+	settings := loaded.Config
 	r := &report{out: masked{host.Out, settings.Mask}, failed: settings.Err() != nil}
 	skills := roster.LoadSkills(settings, len(settings.Auth.Users) == 0)
 	r.loaded(settings, skills)
-	if problems := slices.Concat(settings.Problems, skippedSkills(skills)); problems != nil {
+	if problems := slices.Concat(settings.Problems, loaded.Keeper.Project(settings.Workspace).Problems, skippedSkills(skills)); problems != nil {
 		fmt.Fprintln(r.out)
 		printProblems(r.out, problems)
 	}

@@ -51,6 +51,8 @@ type Places struct {
 	Config    string `help:"The settings file. Default: deepagent.toml, or DEEPAGENT_CONFIG." placeholder:"FILE"`
 	Workspace string `help:"The folder that the agent works in. Default: the settings file's." placeholder:"DIR"`
 	DataDir   string `help:"Where chats and keys are kept. Default: under XDG_DATA_HOME." placeholder:"DIR"`
+	Mode string `help:"The mode of chats that have not chosen one: build, plan or ask." placeholder:"MODE"`
+	Trust bool `help:"Trust the commands, addresses and allow rules of settings that came with a repository."`
 }
 
 type commands struct {
@@ -90,19 +92,24 @@ func Main(args []string, host *Host) int {
 }
 
 func (h *Host) options(places Places) config.Options {
-	return config.Options{Path: places.Config, Workspace: places.Workspace, DataDir: places.DataDir, Env: h.Env}
+	return config.Options{Path: places.Config, Workspace: places.Workspace, DataDir: places.DataDir, Mode: places.Mode, Env: h.Env}
 }
 
 // load reads the settings, says what is wrong with them, and keeps their
 // secrets out of the log from then on.
-func (h *Host) load(options config.Options) (app.Settings, error) {
-	settings, err := app.Load(options)
+func (h *Host) load(options config.Options, trusted bool) (app.Settings, error) {
+	settings, err := h.read(options, trusted)
 	printProblems(h.Err, settings.Problems)
 	if err != nil {
 		return settings, errReported
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(masked{h.Err, settings.Mask}, nil)))
 	return settings, nil
+}
+
+func (h *Host) read(options config.Options, trusted bool) (app.Settings, error) {
+	starter, _ := fs.ReadFile(h.Starter, "deepagent.toml") // without it, nothing is trusted for being ours
+	return app.Load(options, starter, trusted)
 }
 
 func printProblems(out io.Writer, problems []config.Problem) {

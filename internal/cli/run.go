@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,7 +51,7 @@ func (c runCommand) Run(host *Host, places Places) error {
 	if err != nil {
 		return err
 	}
-	settings, err := host.load(host.options(places))
+	settings, err := host.load(host.options(places), places.Trust)
 	if err != nil {
 		return err
 	}
@@ -189,13 +190,16 @@ func (t *turn) answerAsks() error {
 func (t *turn) decide(ask *thread.Asked) *thread.Answered {
 	answer := &thread.Answered{ID: ask.ID, Admin: true}
 	switch {
+	case ask.Question != nil:
+		answer.Reason = t.question(ask.Question)
+		answer.Approved = true
 	case t.Yes && ask.Guard == "":
 		answer.Approved = true
 	case !t.host.Terminal:
 		answer.Reason = "This needs a person's approval, and nobody is here to give it."
-		t.steps.say("refused %s %s: %s", ask.Tool, ask.Preview.Path, cmp.Or(ask.Guard, "it needs approval; run in a terminal, or pass --yes."))
+		t.steps.say("refused %s %s: %s", ask.Tool, thread.Subject(llm.Call{Args: ask.Args}), cmp.Or(ask.Guard, "it needs approval; run in a terminal, or pass --yes."))
 	default:
-		t.steps.say("\n%s\n%s", strings.TrimSpace(ask.Agent+" "+ask.Tool+" "+ask.Preview.Path), strings.TrimSpace(cmp.Or(ask.Preview.Diff, string(ask.Args))+"\n"+ask.Guard))
+		t.steps.say("\n%s\n%s", strings.TrimSpace(ask.Agent+" "+ask.Tool+" "+ask.Preview.Path), shown(ask))
 		fmt.Fprint(t.host.Err, "Approve? [y, n, or a reason to reject] ")
 		typed, _ := t.host.readLine() // no answer is a no
 		word := strings.ToLower(strings.TrimSpace(typed))
@@ -204,6 +208,32 @@ func (t *turn) decide(ask *thread.Asked) *thread.Answered {
 		}
 	}
 	return answer
+}
+
+// question returns the answer that is typed, or "" where nobody can type one.
+func (t *turn) question(question *thread.Question) string {
+	t.steps.say("\n%s", question.Text)
+	if !t.host.Terminal {
+		return ""
+	}
+	for i, option := range question.Options {
+		t.steps.say("  %d. %s", i+1, option)
+	}
+	fmt.Fprint(t.host.Err, "Your answer: ")
+	typed, _ := t.host.readLine()
+	if n, err := strconv.Atoi(strings.TrimSpace(typed)); err == nil && n >= 1 && n <= len(question.Options) {
+		return question.Options[n-1]
+	}
+	return typed
+}
+
+// shown returns what a person must see to approve a call.
+func shown(ask *thread.Asked) string {
+	text := ask.Preview.Diff
+	for _, part := range ask.Preview.Parts {
+		text += part.Path + "\n" + part.Diff
+	}
+	return strings.TrimSpace(cmp.Or(text, string(ask.Args)) + "\n" + ask.Preview.Caution + " " + ask.Guard)
 }
 
 // settled reports whether every task that this turn began has reported back.

@@ -35,9 +35,9 @@ func (c serveCommand) Run(host *Host, places Places) error {
 		if options, err = demo.Prepare(dir, host.Starter, host.Env); err != nil {
 			return err
 		}
-		scripted = demo.Model()
+		scripted, options.Mode = demo.Model(), places.Mode
 	}
-	settings, err := host.load(options)
+	settings, err := host.load(options, places.Trust)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ var (
 const pace = 22 * time.Millisecond
 
 // Prepare fills an empty folder with the demo's project, and returns the
-// options that load it. Of the environment it keeps only the token, so that the
+// options that load it. Of the environment it keeps only the token and PATH, so that the
 // demo cannot reach a real model or database.
 func Prepare(dir string, starter fs.FS, env map[string]string) (config.Options, error) {
 	workspace := filepath.Join(dir, "tea-timer")
@@ -38,7 +38,7 @@ func Prepare(dir string, starter fs.FS, env map[string]string) (config.Options, 
 	skills, _ := fs.Sub(starter, "skills")
 	options := config.Options{
 		Path: filepath.Join(workspace, "deepagent.toml"), DataDir: filepath.Join(dir, "data"),
-		Env: map[string]string{"DEEPAGENT_API_TOKEN": env["DEEPAGENT_API_TOKEN"]},
+		Env: map[string]string{"DEEPAGENT_API_TOKEN": env["DEEPAGENT_API_TOKEN"], "PATH": env["PATH"]},
 	}
 	return options, errors.Join(os.CopyFS(workspace, files), os.CopyFS(filepath.Join(workspace, "skills"), skills))
 }

@@ -105,7 +105,7 @@ func start(t testing.TB, with setup) *server {
 
 func (s *server) restart() {
 	s.stop()
-	settings, err := app.Load(config.Options{Env: s.env})
+	settings, err := app.Load(config.Options{Env: s.env}, nil, false)
 	s.must(err)
 	site, err := app.Listen(settings.Config, "127.0.0.1", s.port, s.root)
 	s.must(err)

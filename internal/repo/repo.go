@@ -94,7 +94,7 @@ func (s *Service) spawn(work func()) error {
 
 // CloneDir is where clones go unless they are given a place. It lies beside the
 // data folder, which no agent may reach.
-func (s *Service) CloneDir() string { return s.dataDir + "-repos" }
+func (s *Service) CloneDir() string { return s.settings().ClonesDir }
 
 // List returns the server's own workspace, and then the others, newest first.
 func (s *Service) List(ctx context.Context) ([]Repo, error) {

@@ -3,121 +3,150 @@ package roster
 import (
 	"cmp"
 	"context"
-	"embed"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"deepagent/internal/agent"
+	"deepagent/internal/auth"
 	"deepagent/internal/config"
-	"deepagent/internal/llm"
-	"deepagent/internal/mcp"
 	"deepagent/internal/permission"
+	"deepagent/internal/repo"
 	"deepagent/internal/skill"
+	"deepagent/internal/store"
 	"deepagent/internal/thread"
-	"deepagent/internal/tool"
 	"deepagent/internal/tool/async"
-	"deepagent/internal/tool/files"
 	"deepagent/internal/tool/skills"
-	"deepagent/internal/tool/todo"
+	"deepagent/internal/tool/undo"
 	"deepagent/internal/vfs"
 )
 
-// The agents that exist without being configured.
+// The graph ids that exist besides the subagents' names.
 const (
-	Supervisor     = "supervisor"
-	Researcher     = "async-researcher"
-	GeneralPurpose = "general-purpose"
+	supervisor = "supervisor"
+	researcher = "async-researcher"
 )
 
-// Shares of the window, in bytes per token of it: at about four bytes a token,
-// a twentieth for the list of skills, a tenth for MCP schemas and an eighth
-// for the project's notes.
-const (
-	skillsShare = 0.2
-	mcpShare    = 0.4
-	notesShare  = 0.5
-)
-
-const projectNotes = "AGENTS.md"
-
-//go:embed prompts
-var prompts embed.FS
-
-func prompt(name string) string {
-	text, _ := prompts.ReadFile("prompts/" + name + ".md")
-	return strings.TrimSpace(string(text))
-}
-
-var builtin = append(files.Tools(), todo.Tool())
-
-func reservedNames() []string {
-	names := slices.Concat([]string{agent.TaskTool, "skill", "find_tools"}, async.Names)
-	for _, t := range builtin {
-		names = append(names, t.Name)
-	}
-	return names
+// builtinSubagents exist unless the settings declare one of the same name.
+var builtinSubagents = []config.Subagent{
+	{Name: "general-purpose", Description: "Has your tools. For self-contained jobs."},
+	{Name: "code-explorer", Description: "Finds where things are. Read-only."},
+	{Name: "plan-analyze", Description: "Designs a change. Read-only."},
 }
 
 // Seat is the thread that an agent is built for.
 type Seat struct {
-	// Agent is empty for a chat, else the graph id of a background task.
-	Agent             string
-	Model, Reasoning  string // the chat's own choices, if any
-	Memories, Scratch vfs.Table
-	Tasks             async.Tasks
+	// Thread is a chat, or a background task's thread, whose Agent is its graph id.
+	store.Thread
+	User  auth.User
+	Tasks async.Tasks
 }
+
+func (s Seat) chat() string { return cmp.Or(s.Parent, s.Key) }
 
 // role is what sets one agent apart from another.
 type role struct {
 	config.Subagent
-	skills   skill.Set
-	readOnly bool
+	skills              skill.Set
+	readOnly, seesGraph bool
+}
+
+// builder makes the agents of one run.
+type builder struct {
+	*Roster
+	seat    Seat
+	site    site
+	mode    thread.Mode
+	history undo.History
 }
 
 // Agent builds the agent for a seat. Its MCP tools work until ctx ends.
 func (r *Roster) Agent(ctx context.Context, seat Seat, log agent.Log) (*agent.Agent, error) {
-	if seat.Agent != "" && seat.Agent != Supervisor {
-		roles := append(r.subagents(), role{Subagent: config.Subagent{Name: Researcher, SystemPrompt: prompt("researcher")}, readOnly: true})
+	b := &builder{Roster: r, seat: seat, mode: r.Mode(seat.Settings)}
+	if seat.Repo != "" && !seat.User.Admin {
+		return nil, errors.New("Only an administrator can work in a repository.")
+	}
+	var err error
+	if b.site, err = r.site(ctx, seat.Repo); err != nil {
+		return nil, err
+	}
+	b.history = b.historyOf(log.State())
+	if log.State().Run.Aside {
+		return b.aside(), nil
+	}
+	if seat.Agent != "" && seat.Agent != supervisor {
+		roles := append(b.subagents(), role{Subagent: config.Subagent{Name: researcher, SystemPrompt: prompt("researcher")}, readOnly: true})
 		i := slices.IndexFunc(roles, func(other role) bool { return other.Name == seat.Agent })
 		if i < 0 {
 			return nil, fmt.Errorf("The subagent %q is no longer in deepagent.toml.", seat.Agent)
 		}
-		return r.build(ctx, seat, roles[i], log), nil
+		return b.build(ctx, roles[i], log), nil
 	}
-	main := r.build(ctx, seat, r.main(), log)
-	for _, subagent := range r.subagents() {
+	return b.lead(ctx, log), nil
+}
+
+func (b *builder) lead(ctx context.Context, log agent.Log) *agent.Agent {
+	main := b.build(ctx, b.main(), log)
+	if b.mode == thread.Ask {
+		return main
+	}
+	for _, subagent := range b.subagents() {
 		main.Subagents = append(main.Subagents, agent.Subagent{
 			Name: subagent.Name, Description: subagent.Description,
-			Build: func(ctx context.Context, log agent.Log) *agent.Agent { return r.build(ctx, seat, subagent, log) },
+			Build: func(ctx context.Context, log agent.Log) *agent.Agent { return b.build(ctx, subagent, log) },
 		})
 	}
-	if seat.Agent == "" {
-		main.Tools = append(main.Tools, async.Tools(r.Config.AsyncSubagents, seat.Tasks)...)
-		r.addCommandTools(ctx, main, log.State())
-	}
-	return main, nil
+	b.addCommandTools(ctx, main, log.State())
+	return main
 }
 
-func (r *Roster) main() role {
-	declared := config.Subagent{SystemPrompt: cmp.Or(r.Config.Agent.SystemPrompt, prompt("main")), MCPServers: r.Config.Agent.MCPServers}
-	return role{Subagent: declared, skills: r.Skills[""]}
+// historyOf files this run's changes, and its subagents', under the user's latest message.
+func (b *builder) historyOf(state *thread.State) undo.History {
+	keep := time.Duration(b.Config.Agent.SnapshotDays) * 24 * time.Hour
+	b.live.prune(b.site.place, keep)
+	history := undo.History{Snapshots: b.site.snapshots, Ledger: b.live.Store.Edits(b.seat.chat()), Keep: keep}
+	if turn := state.Turn; turn != nil {
+		history.Turn, history.Title = turn.ID, thread.Title(turn.Text)
+	}
+	return history
 }
 
-// subagents returns the configured ones and general-purpose, which alone
-// inherits the main agent's skills and MCP servers.
-func (r *Roster) subagents() (roles []role) {
-	for _, subagent := range r.Config.Subagents {
-		roles = append(roles, role{Subagent: subagent, skills: r.Skills[subagent.Name]})
+func (b *builder) main() role {
+	servers := slices.Concat(b.Config.Agent.MCPServers, b.site.ownServers())
+	slices.Sort(servers)
+	declared := config.Subagent{SystemPrompt: cmp.Or(b.Config.Agent.SystemPrompt, prompt("main")), MCPServers: slices.Compact(servers)}
+	return role{Subagent: declared, skills: b.site.skills, seesGraph: true}
+}
+
+// Subagents returns the configured subagents, and then the built-in ones.
+func (r *Roster) Subagents() []config.Subagent {
+	all := slices.Clone(r.Config.Subagents)
+	for _, builtin := range builtinSubagents {
+		if !slices.ContainsFunc(all, func(other config.Subagent) bool { return other.Name == builtin.Name }) {
+			builtin.SystemPrompt = prompt(builtin.Name)
+			all = append(all, builtin)
+		}
 	}
-	if !slices.ContainsFunc(roles, func(other role) bool { return other.Name == GeneralPurpose }) {
-		general := r.main()
-		general.Name, general.SystemPrompt = GeneralPurpose, prompt(GeneralPurpose)
-		general.Description = "Has your tools. For long searches and self-contained jobs."
-		roles = append(roles, general)
+	return all
+}
+
+// subagents returns their roles. Only general-purpose inherits the main agent's
+// skills and MCP servers.
+func (b *builder) subagents() (roles []role) {
+	for i, subagent := range b.Subagents() {
+		switch {
+		case i < len(b.Config.Subagents):
+			roles = append(roles, role{Subagent: subagent, skills: b.Skills[subagent.Name]})
+		case subagent.Name == builtinSubagents[0].Name:
+			general := b.main()
+			subagent.MCPServers = general.MCPServers
+			general.Subagent = subagent
+			roles = append(roles, general)
+		default:
+			roles = append(roles, role{Subagent: subagent, readOnly: true, seesGraph: true})
+		}
 	}
 	return roles
 }
@@ -132,86 +161,76 @@ func (r *Roster) ChatModel(name, reasoning string) config.Model {
 	return settings
 }
 
-func (r *Roster) build(ctx context.Context, seat Seat, role role, log agent.Log) *agent.Agent {
-	settings := r.ChatModel(seat.Model, seat.Reasoning)
+// Mode returns the mode of a chat with these settings.
+func (r *Roster) Mode(settings store.Settings) thread.Mode {
+	return cmp.Or(settings.Mode, thread.Mode(r.Config.Agent.Mode), thread.Build)
+}
+
+// bare returns an agent without instructions or tools.
+func (b *builder) bare(settings config.Model) *agent.Agent {
+	files := &vfs.FS{Workspace: b.site.workspace, Memories: b.live.Store.Memories(b.seat.Owner), Scratch: b.live.Store.Scratch(b.seat.chat())}
+	return &agent.Agent{
+		Model: b.live.Models.Get(settings), Settings: settings, Files: files, Mask: b.mask,
+		MaxSteps: b.Config.Agent.RecursionLimit, ToolTimeout: b.Config.Agent.ToolTimeout,
+	}
+}
+
+func (b *builder) build(ctx context.Context, role role, log agent.Log) *agent.Agent {
+	settings := b.ChatModel(b.seat.Model, b.seat.Reasoning)
 	if role.Model != nil {
 		settings = *role.Model
 	}
-	a := &agent.Agent{
-		Model: r.live.Models.Get(settings), Settings: settings, Policy: r.policy(), Mask: r.Config.MaskLong,
-		Files:    &vfs.FS{Workspace: r.live.Workspace, Memories: seat.Memories, Scratch: seat.Scratch, Mounts: skills.Mounts(role.skills)},
-		MaxSteps: r.Config.Agent.RecursionLimit, ToolTimeout: r.Config.Agent.ToolTimeout,
+	a := b.bare(settings)
+	a.Mode, a.Policy, a.Consent, a.Files.Mounts = b.mode, b.policy(), b.consent, skills.Mounts(role.skills)
+	if err := b.site.project.Err(); err != nil {
+		a.Notices = append(a.Notices, "Every tool is refused until this is mended: "+err.Error())
 	}
 	info, _ := a.Model.Describe(ctx) // usable even when the server is down, which the first call reports
-	a.Instructions = r.instructions(role, settings, info.Window)
-	a.Tools = role.allowed(builtin)
-	if len(role.skills.Skills) > 0 {
-		a.Tools = append(a.Tools, skills.Tool(role.skills))
-	}
-	if len(role.MCPServers) > 0 {
-		log.Show(thread.Draft{Wait: thread.Wait{For: "Connecting to MCP servers", Since: time.Now().UnixMilli()}})
-		tools, notices := r.live.MCP.Tools(ctx, role.MCPServers)
-		a.Notices = notices
-		if tools = role.allowed(tools); schemaBytes(tools) > int(mcpShare*float64(info.Window)) {
-			a.Deferred, tools = tools, []tool.Tool{mcp.Finder(tools)}
-		}
-		a.Tools = append(a.Tools, tools...)
+	if a.Instructions = b.instructions(role, settings, info.Window); b.mode != thread.Ask {
+		b.equip(ctx, a, role, log, info.Window)
 	}
 	return a
 }
 
-func (r role) allowed(tools []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool {
-		listed := slices.ContainsFunc(r.Tools, func(pattern string) bool {
-			match, _ := filepath.Match(pattern, t.Name)
-			return match
-		})
-		return r.readOnly && !t.ReadOnly || r.Tools != nil && !listed
-	})
+func (b *builder) mask(text string) string {
+	return (&config.Config{Secrets: b.site.project.Secrets}).MaskLong(b.Config.MaskLong(text))
 }
 
-func schemaBytes(tools []tool.Tool) (size int) {
-	for _, t := range tools {
-		size += len(t.Name) + len(t.Description) + len(t.Schema)
-	}
-	return size
-}
-
-func (r *Roster) policy() permission.Policy {
-	file := config.RealPath(r.Config.Path)
-	if inside, err := filepath.Rel(config.RealPath(r.Config.Workspace), file); err == nil && filepath.IsLocal(inside) {
+func (b *builder) policy() permission.Policy {
+	file := config.RealPath(b.Config.Path)
+	if inside, err := filepath.Rel(b.site.dir, file); err == nil && filepath.IsLocal(inside) {
 		file = inside
 	}
-	return permission.Policy{ConfigFile: file}
+	policy := permission.Policy{ConfigFile: file, Rules: permission.RulesOf(b.Config.Permissions)}
+	// Any rule outranks the bare "*", so a folder's ask would loosen the user's deny.
+	closed := b.Config.Permissions["*"] == string(permission.Deny)
+	for _, rule := range permission.RulesOf(b.site.project.Permissions) {
+		if !closed || rule.Action != permission.Ask {
+			policy.Rules = append(policy.Rules, rule)
+		}
+	}
+	return policy
 }
 
-func (r *Roster) instructions(role role, settings config.Model, window int) string {
-	parts := []string{role.SystemPrompt, prompt("files"), llm.FamilyNote(settings.Name)}
-	if role.Name != "" {
-		parts = append(parts, prompt("report"))
-	}
-	if len(role.skills.Skills) > 0 {
-		parts = append(parts, "Skills, to load with the skill tool:\n"+role.skills.Listing(int(skillsShare*float64(window))))
-	}
-	if notes := r.live.projectNotes(); notes != "" {
-		parts = append(parts, "The project's instructions, from /workspace/"+projectNotes+":\n"+thread.Clip(notes, int(notesShare*float64(window))))
-	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-}
-
-// projectNotes returns the workspace's AGENTS.md. A cloned repository could make
-// that a link to a file which the agent may not read, so links are checked.
-func (l *Live) projectNotes() string {
-	root := config.RealPath(l.Current().Config.Workspace)
-	file := config.RealPath(filepath.Join(root, projectNotes))
-	if inside, err := filepath.Rel(root, file); err != nil || !filepath.IsLocal(inside) || permission.Secret(file) {
+// GrantScope returns the folder that a chat's remembered rules are for.
+func GrantScope(chat store.Thread) string {
+	if chat.Repo == repo.Default {
 		return ""
 	}
-	text, _ := config.ReadText(file) // most folders have none
-	return strings.TrimSpace(text)
+	return chat.Repo
 }
 
-func mustJSON(value any) json.RawMessage {
-	data, _ := json.Marshal(value) // only strings and structs of them come here
-	return data
+func (b *builder) consent(ctx context.Context) (agent.Consent, error) {
+	chat, err := b.live.Store.ThreadByKey(ctx, b.seat.chat())
+	if err != nil {
+		return agent.Consent{}, err
+	}
+	consent := agent.Consent{Mode: b.Mode(chat.Settings), Auto: chat.Auto}
+	grants, err := b.live.Store.Grants(ctx, chat.Owner)
+	for _, grant := range grants {
+		if grant.Repo == GrantScope(chat) {
+			consent.Rules = append(consent.Rules, permission.Rule{Pattern: grant.Pattern, Action: permission.Allow})
+		}
+	}
+	return consent, err
 }

@@ -24,18 +24,15 @@ const MostMessageBytes = 1 << 20
 // ErrMessageTooLong refuses a message past MostMessageBytes.
 var ErrMessageTooLong = errors.New("The message is over the limit of 1 MB. Attach it as a file instead.")
 
-const (
-	compactCommand = "compact"
-	placeholder    = "{input}"
-)
+const placeholder = "{input}"
 
 // Command is an entry of the composer's slash menu.
 type Command struct{ Name, Description string }
 
-// Commands lists the built-in command, then the configured ones, then skills.
+// Commands lists the built-in commands, then the configured ones, then skills.
 // Of two with one name, the first counts.
 func (r *Roster) Commands() []Command {
-	commands := []Command{{compactCommand, "Summarise the conversation to free the model's context"}}
+	commands := slices.Clone(builtinCommands)
 	add := func(name, description string) {
 		if !slices.ContainsFunc(commands, func(other Command) bool { return other.Name == name }) {
 			commands = append(commands, Command{name, description})
@@ -65,19 +62,23 @@ func (r *Roster) Interpret(said *thread.Said) (thread.Mail, error) {
 	if end := strings.IndexFunc(line, unicode.IsSpace); end >= 0 {
 		name, input = line[:end], strings.TrimSpace(line[end:])
 	}
-	if strings.EqualFold(name, compactCommand) {
+	var err error
+	name = strings.ToLower(name)
+	configured := slices.IndexFunc(r.Config.Commands, func(c config.Command) bool { return c.Name == name })
+	switch skill, isSkill := r.Skills[""].Find(name); {
+	case name == compactCommand:
 		mail.Body = &thread.Resume{Compact: true}
-	} else if i := slices.IndexFunc(r.Config.Commands, func(c config.Command) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
-		if err := r.expand(r.Config.Commands[i], input, said); err != nil {
-			return mail, err
-		}
-		if said.Call != nil {
-			mail.Run = llm.NewID("run") // its call cannot join calls that are open
-		}
-	} else if skill, found := r.Skills[""].Find(name); found {
+	case slices.ContainsFunc(builtinCommands, func(c Command) bool { return c.Name == name }):
+		err = setAside(said, name, input)
+	case configured >= 0:
+		err = r.expand(r.Config.Commands[configured], input, said)
+	case isSkill:
 		said.Prompt = said.Text + "\n\nFollow the skill " + skill.Name + ":\n" + skills.Instructions(skill)
 	}
-	return mail, nil
+	if said.Call != nil {
+		mail.Run = llm.NewID("run") // its call cannot join calls that are open
+	}
+	return mail, err
 }
 
 func (r *Roster) expand(command config.Command, input string, said *thread.Said) error {
@@ -128,17 +129,22 @@ func toolArguments(template, input string) string {
 }
 
 // addCommandTools lets a slash command reach an MCP tool that the main agent lacks.
-func (r *Roster) addCommandTools(ctx context.Context, main *agent.Agent, state *thread.State) {
-	for _, command := range r.Config.Commands {
+func (b *builder) addCommandTools(ctx context.Context, main *agent.Agent, state *thread.State) {
+	for _, command := range b.Config.Commands {
 		if command.Target != "mcp_tool" || !slices.ContainsFunc(state.Calls, func(call *thread.Call) bool { return call.Name == command.Value }) {
 			continue
 		}
-		found, err := r.live.MCP.Lookup(ctx, command.MCPServer, command.Value)
+		found, err := b.site.mcp.Lookup(ctx, command.MCPServer, command.Value)
 		if err != nil {
 			main.Notices = append(main.Notices, err.Error())
 			continue
 		}
 		found.Name = command.Value
-		main.Deferred = append(main.Deferred, found)
+		main.Deferred = append(main.Deferred, b.history.Record(found))
 	}
+}
+
+func mustJSON(value any) json.RawMessage {
+	data, _ := json.Marshal(value) // only strings and structs of them come here
+	return data
 }

@@ -8,13 +8,17 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"deepagent/internal/config"
 	"deepagent/internal/mcp"
+	"deepagent/internal/repo"
 	"deepagent/internal/skill"
+	"deepagent/internal/store"
+	"deepagent/internal/trust"
 	"deepagent/internal/vfs"
 )
 
@@ -27,35 +31,56 @@ type Roster struct {
 	// Rejected lists the faults of a newer configuration that could not be used.
 	Rejected []config.Problem
 	live     *Live
+	home site
+}
+
+// Parts are what rosters are built from and with.
+type Parts struct {
+	Keeper *trust.Keeper // loads the settings
+	Store  *store.Store
+	Repos  *repo.Service
+	Models *Models
+	Env    map[string]string // the server's environment
+	// Personal reports whether the server's home folder is its only user's.
+	Personal func() bool
 }
 
 // Live is the current roster, and what outlasts any one of them.
 type Live struct {
+	Parts
+	// Workspace and MCP are those of the server's own folder.
 	Workspace *vfs.Workspace
 	MCP       *mcp.Pool
-	Models    *Models
 
-	load func() *config.Config
-	// personal reports whether the server's home folder is its only user's.
-	personal  func() bool
+	own       *place
 	current   atomic.Pointer[Roster]
 	reloading sync.Mutex
+	placing   sync.Mutex
+	places    map[string]*place // by folder
+	pruning   sync.WaitGroup
 }
 
-// Open builds the first roster. load reads the settings again.
-func Open(first *config.Config, load func() *config.Config, personal func() bool, models *Models) (*Live, error) {
+// Open builds the first roster.
+func Open(first *config.Config, parts Parts) (*Live, error) {
 	workspace, err := vfs.OpenWorkspace(first.Workspace)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", err)
 	}
-	l := &Live{Workspace: workspace, MCP: mcp.NewPool(first.Workspace, reservedNames()), Models: models, load: load, personal: personal}
+	l := &Live{Parts: parts, Workspace: workspace, places: map[string]*place{}}
+	l.own = l.place(first.Workspace, first.DataDir)
+	l.MCP = l.own.mcp
 	l.adopt(first)
 	return l, nil
 }
 
-// Close stops the MCP servers.
+// Close stops the MCP and language servers.
 func (l *Live) Close() {
-	l.MCP.Close()
+	l.placing.Lock()
+	defer l.placing.Unlock()
+	for _, p := range l.places {
+		l.pruning.Go(p.close)
+	}
+	l.pruning.Wait()
 	_ = l.Workspace.Close()
 }
 
@@ -66,7 +91,7 @@ func (l *Live) Current() *Roster { return l.current.Load() }
 func (l *Live) Reload() {
 	l.reloading.Lock()
 	defer l.reloading.Unlock()
-	next := l.load()
+	next := l.Keeper.Load()
 	if next.Err() == nil {
 		l.adopt(next)
 		return
@@ -78,21 +103,30 @@ func (l *Live) Reload() {
 }
 
 func (l *Live) adopt(c *config.Config) {
-	l.MCP.Configure(c.MCP, c.Agent.MCPServers)
-	l.current.Store(&Roster{Config: c, Skills: LoadSkills(c, l.personal()), live: l})
+	r := &Roster{Config: c, Skills: LoadSkills(c, l.Personal()), live: l}
+	r.home = site{place: l.own, workspace: l.Workspace, project: l.Keeper.Project(l.own.dir), skills: r.Skills[""], trusted: l.Keeper.Trusted(l.own.dir)}
+	l.MCP.Configure(r.home.servers(c), slices.Concat(c.Agent.MCPServers, r.home.ownServers()))
+	l.current.Store(r)
 }
+
+// Project returns the part of the workspace's .opencode.json that is in force.
+func (r *Roster) Project() config.Project { return r.home.project }
 
 // LoadSkills loads each agent's skills, as Roster.Skills holds them.
 func LoadSkills(c *config.Config, personal bool) map[string]skill.Set {
-	home := ""
-	if personal {
-		home, _ = os.UserHomeDir() // without one there are no skills in it
-	}
-	sets := map[string]skill.Set{"": skill.Load(slices.Concat(c.Agent.Skills, config.SkillFolders(c.Workspace, home)))}
+	sets := map[string]skill.Set{"": mainSkills(c, c.Workspace, personal)}
 	for _, subagent := range c.Subagents {
 		sets[subagent.Name] = skill.Load(subagent.Skills)
 	}
 	return sets
+}
+
+func mainSkills(c *config.Config, dir string, personal bool) skill.Set {
+	home := ""
+	if personal {
+		home, _ = os.UserHomeDir() // without one there are no skills in it
+	}
+	return skill.Load(slices.Concat(c.Agent.Skills, skill.Discover(dir, home)))
 }
 
 // Watch reloads whenever a file changes, and then calls reloaded, until ctx ends.
@@ -105,9 +139,9 @@ func (l *Live) Watch(ctx context.Context, reloaded func()) error {
 
 func (l *Live) watched() []string {
 	current := l.Current()
-	paths := slices.Clone(current.Config.Files)
+	paths := append(slices.Clone(current.Config.Files), filepath.Join(l.own.dir, ".opencode.json"))
 	if current.Rejected != nil {
-		paths = append(paths, l.load().Files...) // creating a missing prompt file mends the edit
+		paths = append(paths, l.Keeper.Load().Files...) // creating a missing prompt file mends the edit
 	}
 	for set := range maps.Values(current.Skills) {
 		paths = append(paths, set.Watched()...)

@@ -64,6 +64,9 @@ func (m *Models) Get(settings config.Model) llm.Model {
 
 // Dial returns a client that nothing else shares.
 func (m *Models) Dial(settings config.Model) Server {
+	if settings.Off != "" {
+		return held(settings.Off)
+	}
 	switch settings.API {
 	case config.Ollama:
 		return ollama.New(settings, m.client)
@@ -87,7 +90,7 @@ func (m *Models) Probe(ctx context.Context, settings config.Model) (names []stri
 	switch {
 	case ctx.Err() != nil:
 		return nil, &llm.Error{Cause: llm.Unreachable, Message: fmt.Sprintf("The model server at %s did not answer within %s; check that it is running and that the address is right.", settings.BaseURL, listTimeout)}
-	case failure != nil && (failure.Cause == llm.Unreachable || failure.Cause == llm.Unauthorized || settings.API == config.Ollama):
+	case failure != nil && (failure.Cause == llm.Unreachable || failure.Cause == llm.Unauthorized || settings.Off != "" || settings.API == config.Ollama):
 		return nil, failure
 	case err == nil && settings.API == config.Ollama && !slices.Contains(names, settings.Name) && !slices.Contains(names, settings.Name+":latest"):
 		return names, &llm.Error{Cause: llm.NoModel, Message: fmt.Sprintf("Ollama is running but does not have %s; download it, or pick another model.", settings.Name)}
@@ -97,6 +100,9 @@ func (m *Models) Probe(ctx context.Context, settings config.Model) (names []stri
 
 // Pull downloads a model into Ollama.
 func (m *Models) Pull(ctx context.Context, settings config.Model, progress func(status string, done, total int64)) error {
+	if settings.Off != "" {
+		return held(settings.Off).refusal()
+	}
 	return ollama.New(settings, m.client).Pull(ctx, progress)
 }
 
@@ -128,4 +134,15 @@ func (r *Roster) Choices(ctx context.Context) []string {
 		}
 	}
 	return choices
+}
+
+// held stands in for a model that must not be contacted yet, and says why.
+type held string
+
+func (h held) refusal() error { return &llm.Error{Cause: llm.Refused, Message: string(h)} }
+
+func (h held) Describe(context.Context) (llm.Info, error) { return llm.Info{Window: 128_000, Vision: true}, h.refusal() }
+func (h held) List(context.Context) ([]string, error)     { return nil, h.refusal() }
+func (h held) Stream(context.Context, llm.Request, func(llm.Delta)) (llm.Reply, error) {
+	return llm.Reply{}, h.refusal()
 }

@@ -132,7 +132,7 @@ func (d *driver) collect() error {
 	var joining []thread.Mail
 	run := d.root.state.Run
 	// Once one message has to wait for a run of its own, those behind it do too.
-	blocked := run.Compact
+	blocked := run.Compact || run.Aside
 	for _, letter := range mail {
 		joins := letter.Run == "" && letter.From == nil
 		switch body := letter.Body.(type) {

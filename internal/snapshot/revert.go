@@ -23,12 +23,9 @@ var errConflict = errors.New("conflict")
 // done says what was on disk and what was written, so reverting it is a redo.
 // It is filled in even with an error, which only a failed write leaves half-way.
 func (s *Store) Revert(ctx context.Context, changes []Change, force bool) (done, conflicts []Change, err error) {
-	byPath := map[string][]Change{}
-	for _, change := range changes {
-		if !fs.ValidPath(change.Path) || change.Path == "." {
-			return nil, nil, fmt.Errorf("%q is not a file of the workspace.", change.Path)
-		}
-		byPath[change.Path] = append(byPath[change.Path], change)
+	byPath, err := group(changes)
+	if err != nil {
+		return nil, nil, err
 	}
 	err = s.work(ctx, func(root *os.Root) error {
 		var plan []Change

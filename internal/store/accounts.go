@@ -56,6 +56,8 @@ func (s *Store) Adopt(ctx context.Context, name string) error {
 			do(ctx, tx, `
 				UPDATE memories SET scope = $1, path = CASE WHEN path IN (SELECT path FROM memories WHERE scope = $1) THEN path || '.' || {now} ELSE path END
 				WHERE scope = ''`, name),
+			do(ctx, tx, `INSERT INTO grants SELECT $1, repo, pattern FROM grants WHERE owner = '' ON CONFLICT DO NOTHING`, name),
+			do(ctx, tx, `DELETE FROM grants WHERE owner = ''`),
 		)
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"math"
+
+	"deepagent/internal/thread"
 )
 
 // Thread is the row beside a thread's log.
@@ -30,12 +32,14 @@ type Thread struct {
 type Settings struct {
 	Model     string
 	Reasoning string
+	Mode thread.Mode
+	Auto bool // approve without asking
 }
 
-const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, pinned, lease <> '', waiting, threads.seq, active_at`
+const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, mode, auto, pinned, lease <> '', waiting, threads.seq, active_at`
 
 func (t *Thread) fields() []any {
-	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Repo, &t.Title, &t.Model, &t.Reasoning, &t.Pinned, &t.Running, &t.Waiting, &t.Seq, &t.ActiveAt}
+	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Repo, &t.Title, &t.Model, &t.Reasoning, &t.Mode, &t.Auto, &t.Pinned, &t.Running, &t.Waiting, &t.Seq, &t.ActiveAt}
 }
 
 func scanThread(rows *sql.Rows, t *Thread) error { return rows.Scan(t.fields()...) }
@@ -72,9 +76,9 @@ func ensureThread(ctx context.Context, tx source, t Thread) (Thread, error) {
 		}
 	}
 	added, err := exec(ctx, tx, `
-		INSERT INTO threads (key, owner, id, parent, agent, title, model, reasoning, repo, created_at, active_at, changed_at)
-		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, {now}, {now}, {now}) ON CONFLICT DO NOTHING`,
-		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), t.Reasoning, t.Repo)
+		INSERT INTO threads (key, owner, id, parent, agent, title, model, reasoning, repo, mode, auto, created_at, active_at, changed_at)
+		VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, $9, $10, $11, {now}, {now}, {now}) ON CONFLICT DO NOTHING`,
+		t.Key, t.Owner, clean(t.ID), t.Parent, t.Agent, clean(t.Title), clean(t.Model), clean(t.Reasoning), t.Repo, string(t.Mode), t.Auto)
 	if err != nil || added == 1 {
 		return t, err
 	}
@@ -116,7 +120,8 @@ func (s *Store) Pin(ctx context.Context, key string, pinned bool) error {
 
 // Configure stores a chat's settings, which its next run uses.
 func (s *Store) Configure(ctx context.Context, key string, settings Settings) error {
-	return do(ctx, s.writer, `UPDATE threads SET model = $2, reasoning = $3 WHERE key = $1`, key, clean(settings.Model), clean(settings.Reasoning))
+	return do(ctx, s.writer, `UPDATE threads SET model = $2, reasoning = $3, mode = $4, auto = $5, changed_at = {now} WHERE key = $1`,
+		key, clean(settings.Model), clean(settings.Reasoning), string(settings.Mode), settings.Auto)
 }
 
 // DeleteThread erases a chat with its subagents' threads, files and index.

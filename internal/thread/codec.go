@@ -50,10 +50,13 @@ func (*Compacted) Kind() string { return "compacted" }
 // Kind names the body in storage.
 func (*Shortened) Kind() string { return "shortened" }
 
+// Kind names the body in storage.
+func (*ModeChanged) Kind() string { return "mode" }
+
 var blanks = kinds(
 	blank[RunStarted], blank[RunFinished], blank[Switched], blank[Said], blank[Replied], blank[Asked], blank[Answered],
 	blank[ToolStarted], blank[ToolFinished], blank[Noted], blank[Notice], blank[Compacted], blank[Shortened],
-	blank[Stop], blank[Resume],
+	blank[ModeChanged], blank[Stop], blank[Resume],
 )
 
 func blank[T any, P interface {

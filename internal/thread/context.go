@@ -46,6 +46,19 @@ func (c *Context) add(entry Entry) {
 	c.Estimate += entry.Tokens
 }
 
+// remark adds to a message that the model has yet to see, if an earlier reply
+// could mislead it otherwise.
+func (c *Context) remark(text string) {
+	last := len(c.Entries) - 1
+	if last < 1 || !c.Entries[last].Typed {
+		return
+	}
+	entry := c.Entries[last]
+	entry.Text = paragraphs(entry.Text, note(text).Text)
+	c.Entries, c.Estimate = c.Entries[:last], c.Estimate-entry.Tokens
+	c.add(entry)
+}
+
 func (c *Context) measure(usage llm.Usage) {
 	if usage.Input > 0 && !usage.Estimated {
 		c.offset = new(usage.Input + c.Entries[len(c.Entries)-1].Tokens - c.Estimate)

@@ -10,7 +10,11 @@ type Draft struct {
 	Call      string // the tool whose arguments are being written
 	CallBytes int
 	Wait      Wait
+	Output Output
 }
+
+// Output is the end of what a running call has printed.
+type Output struct{ Call, Text string }
 
 // Wait names what a run is waiting for.
 type Wait struct {

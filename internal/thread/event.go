@@ -37,6 +37,8 @@ type RunStarted struct {
 	After int64  `json:"after"`
 	// Compact means that the run only compacts the context.
 	Compact bool `json:"compact,omitempty"`
+	// Aside means that it only serves a command: see Said.Aside.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // Switched makes another version the current one.
@@ -57,6 +59,9 @@ type Said struct {
 	// and Direct means that the model is not asked about its result either.
 	Call   *llm.Call `json:"call,omitempty"`
 	Direct bool      `json:"direct,omitempty"`
+	// Aside marks a command of the program's own, such as /undo. The model sees
+	// neither it nor its Call, only the result's Tell.
+	Aside bool `json:"aside,omitempty"`
 	// Queued marks a message that joined a run which was already going.
 	Queued bool `json:"queued,omitempty"`
 }
@@ -92,9 +97,10 @@ type Timing struct {
 	Total   int64 `json:"total,omitempty"`
 }
 
-// Asked is a request for a person's approval.
+// Asked is a request for a person's approval, or a question for them.
 type Asked struct {
-	// ID is the id of the call that needs approval, which may be a subagent's.
+	// ID is the id of the call that asks, which may be a subagent's. A call that
+	// asks again gets a longer one.
 	ID string `json:"id"`
 	// Via is the call of this thread that waits, or Task the background task.
 	Via     string          `json:"via,omitempty"`
@@ -104,6 +110,18 @@ type Asked struct {
 	Args    json.RawMessage `json:"args"`
 	Preview View            `json:"preview,omitzero"`
 	Guard   string          `json:"guard,omitempty"` // why only an administrator may answer
+	// Rules are what "Always allow" would remember.
+	Rules []string `json:"rules,omitempty"`
+	// Again means that a file changed after an earlier request showed its diff.
+	Again bool `json:"again,omitempty"`
+	Question *Question `json:"question,omitempty"`
+}
+
+// Question is answered in words, with Answered.Reason, instead of yes or no.
+type Question struct {
+	Text string `json:"text"`
+	Options []string `json:"options,omitempty"`
+	Closed bool `json:"closed,omitempty"` // only the options make sense
 }
 
 // Answered settles an Asked.
@@ -150,6 +168,11 @@ type Report struct {
 // Notice is a message to people that the model does not see.
 type Notice struct {
 	Text string `json:"text"`
+}
+
+// ModeChanged says that the chat is in another mode from here on.
+type ModeChanged struct {
+	Mode Mode `json:"mode"`
 }
 
 // Compacted replaces the start of the model's context with a summary.

@@ -1,6 +1,11 @@
 package thread
 
-import "deepagent/internal/llm"
+import (
+"slices"
+"strings"
+
+"deepagent/internal/llm"
+)
 
 // Result is what a tool call came to: text for the model, a view for the page,
 // and what the thread should remember.
@@ -15,6 +20,8 @@ type Result struct {
 	Todos []Todo `json:"todos,omitzero"`
 	// Loaded names tools that are offered to the model from now on.
 	Loaded []string `json:"loaded,omitempty"`
+	// Tell is all that the model hears of a command: see Said.Aside.
+	Tell string `json:"tell,omitempty"`
 }
 
 // View is what the page shows of a call, besides its text.
@@ -23,7 +30,9 @@ type View struct {
 	Path    string   `json:"path,omitempty"`    // the file that was read or changed
 	Diff    string   `json:"diff,omitempty"`    // unified diff of a change to Path
 	Created bool     `json:"created,omitempty"` // Path did not exist before
-	Files   []string `json:"files,omitempty"`   // the files that a subagent changed
+	Files   []string `json:"files,omitempty"`   // the files that a subagent or a command changed
+	// Past means that Parts shows earlier changes, which the call did not make.
+	Past bool `json:"past,omitempty"`
 	// Parts holds one view for each file of a change to several. Path and Diff are then empty.
 	Parts   []View `json:"parts,omitempty"`
 	Deleted bool   `json:"deleted,omitempty"` // the change removes Path
@@ -38,10 +47,25 @@ type Todo struct {
 
 // Changed returns the files that the call changed.
 func (r Result) Changed() []string {
-	if !r.Failed && (r.View.Diff != "" || r.View.Created) {
-		return []string{r.View.Path}
+	paths := slices.Clone(r.View.Files)
+	for _, view := range append([]View{r.View}, r.View.Parts...) {
+		if !r.Failed && !r.View.Past && !view.Deleted && (view.Diff != "" || view.Created) {
+			paths = append(paths, view.Path)
+		}
 	}
-	return r.View.Files
+	return paths
+}
+
+// Edits returns the lines that a view adds and removes, without what surrounds them.
+func (v View) Edits() (lines []string) {
+	for _, view := range append([]View{v}, v.Parts...) {
+		for line := range strings.Lines(view.Diff) {
+			if line[0] == '+' || line[0] == '-' {
+				lines = append(lines, view.Path+line)
+			}
+		}
+	}
+	return lines
 }
 
 // Completed counts the entries that are done.

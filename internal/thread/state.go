@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"encoding/json"
 	"slices"
 
 	"deepagent/internal/llm"
@@ -22,6 +23,7 @@ type State struct {
 	// Due means that the model has not replied to the latest message or results.
 	Due bool
 
+	Turn *Said // the latest message that began a run
 	Answer  string            // the model's latest text
 	Seen    map[string]string // see Result.Seen
 	Changed map[string]int64  // each changed file, with the event that last changed it
@@ -29,6 +31,7 @@ type State struct {
 	Prompt  string            // the blob of the latest model call's prompt; cleared by compaction
 	Notices []string          // what people have been told already
 	Cycles  Cycles
+	Mode Mode
 	// Replaced counts the bytes of text that summaries have taken the place of.
 	Replaced int
 
@@ -41,6 +44,8 @@ type Call struct {
 	llm.Call
 	Started  bool
 	Asked    map[string]*Answered // by request; nil until answered
+	Own *Asked // the latest of them that is the call's own, not its subagent's
+	Aside bool // see Said.Aside
 	Finished *ToolFinished
 	seq      int64
 }
@@ -55,9 +60,28 @@ func (c *Call) Waiting() bool {
 	return false
 }
 
+// Answer returns the answer to the call's own latest request, or nil.
+func (c *Call) Answer() *Answered {
+	if c.Own == nil {
+		return nil
+	}
+	return c.Asked[c.Own.ID]
+}
+
+// Arguments returns what the call is to run with, which a person may have edited.
+func (c *Call) Arguments() json.RawMessage {
+	switch answer := c.Answer(); {
+	case answer == nil:
+		return c.Args
+	case answer.Args != nil:
+		return answer.Args
+	}
+	return c.Own.Args
+}
+
 // Fold returns the state after these events, which must form a path.
 func Fold(path []Event) *State {
-	state := &State{Seen: map[string]string{}, Changed: map[string]int64{}}
+	state := &State{Seen: map[string]string{}, Changed: map[string]int64{}, Mode: Build}
 	for _, event := range path {
 		state.Apply(event)
 	}
@@ -88,6 +112,9 @@ func (s *State) Apply(event Event) {
 		s.Asks = append(s.Asks, body)
 		if call := s.Call(body.Via); call != nil {
 			call.Asked[body.ID] = nil
+			if body.Agent == "" {
+				call.Own = body
+			}
 		}
 	case *Answered:
 		s.answered(body)
@@ -95,6 +122,9 @@ func (s *State) Apply(event Event) {
 		s.Call(body.Call).Started = true
 	case *ToolFinished:
 		s.finished(event.Seq, body)
+	case *ModeChanged:
+		s.Mode = body.Mode
+		s.Context.remark(body.Mode.Notice())
 	case *Compacted:
 		s.Replaced += s.Context.compact(event.Seq, body)
 		s.Prompt = ""
@@ -170,8 +200,15 @@ func (s *State) tell(event Event) {
 }
 
 func (s *State) said(seq int64, said *Said) {
+	if said.Aside {
+		s.Calls, s.direct = []*Call{{Call: *said.Call, Aside: true, Asked: map[string]*Answered{}}}, true
+		return
+	}
 	s.Context.add(Entry{Seq: seq, Message: said.message(), Typed: true})
 	s.Due, s.Cycles, s.direct = true, nil, said.Direct
+	if !said.Queued || s.Turn == nil {
+		s.Turn = said
+	}
 	if said.Call != nil {
 		s.open(seq, llm.Message{Role: llm.Assistant, Calls: []llm.Call{*said.Call}})
 	}
@@ -234,7 +271,11 @@ func (s *State) finished(seq int64, result *ToolFinished) {
 func (s *State) close() {
 	s.Cycles = s.Cycles.With(s.Calls, nil)
 	for _, call := range s.Calls {
-		s.Context.add(Entry{Seq: call.seq, Message: call.Finished.message()})
+		if !call.Aside {
+			s.Context.add(Entry{Seq: call.seq, Message: call.Finished.message()})
+		} else if call.Finished.Tell != "" {
+			s.Context.add(Entry{Seq: call.seq, Message: note(call.Finished.Tell)})
+		}
 	}
 	held := s.held
 	s.Calls, s.held, s.Due = nil, nil, !s.direct

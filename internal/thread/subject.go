@@ -19,7 +19,7 @@ func Subject(call llm.Call) string {
 		value, _ := args[name].(string)
 		return value
 	}
-	what := cmp.Or(ShortPath(text("file_path")), text("pattern"), text("command"), text("query"), text("url"),
+	what := cmp.Or(ShortPath(text("file_path")), text("pattern"), text("command"), text("question"), patched(text("patch")), text("query"), text("url"),
 		ShortPath(text("path")), text("name"), text("task_id"), text("description"))
 	if agent := text("subagent_type"); agent != "" {
 		what = agent + ": " + what
@@ -28,4 +28,15 @@ func Subject(call llm.Call) string {
 		return ""
 	}
 	return Title(what)
+}
+
+// patched names the files of a patch.
+func patched(patch string) string {
+	var files []string
+	for line := range strings.Lines(patch) {
+		if _, file, named := strings.Cut(line, " File: "); named && strings.HasPrefix(line, "***") {
+			files = append(files, ShortPath(strings.TrimSpace(file)))
+		}
+	}
+	return strings.Join(files, ", ")
 }

@@ -189,6 +189,8 @@ func (t *Transcript) applyTo(turn *Turn, event Event) {
 		}
 	case *Notice:
 		t.add(NoticeItem, event.Seq, body.Text)
+	case *ModeChanged:
+		t.add(NoticeItem, event.Seq, body.Mode.Notice())
 	case *Compacted:
 		t.add(SummaryItem, event.Seq, body.Summary)
 		t.Gauge.Used = 0 // unknown until the server counts again

@@ -17,6 +17,8 @@ type Tool struct {
 	llm.Tool
 	// ReadOnly tools run side by side, and run again after a crash.
 	ReadOnly bool
+	// Untimed tools keep their own time, so the agent's limit does not apply.
+	Untimed bool
 	// Plan checks the arguments and works out what the call would do. Its
 	// error, like Run's, becomes an error result, so it is worded for the model.
 	Plan func(ctx context.Context, env *Env, args json.RawMessage) (Action, error)
@@ -26,6 +28,8 @@ type Tool struct {
 type Action struct {
 	Needs   []permission.Need
 	Preview thread.View // shown with an approval request
+	// Question, when set, is put to a person. The call is then planned again, with Env.Reply.
+	Question *thread.Question
 	Run     func(ctx context.Context) (thread.Result, error)
 }
 
@@ -33,6 +37,11 @@ type Action struct {
 type Env struct {
 	// Call is the call's id, the same when it runs again after a crash.
 	Call  string
+	// Reply is a person's answer to the call's Question.
+	Reply string
+	// Shown lets a file change although it is not as the thread last read it,
+	// because a person sees the diff against what it holds now.
+	Shown bool
 	Files *vfs.FS
 	// Seen returns the hash that a file had when the thread last read or
 	// wrote it, or "" if it never did.
@@ -48,4 +57,16 @@ type Env struct {
 // Answer is the action of a call whose result is known from its plan.
 func Answer(result thread.Result) Action {
 	return Action{Run: func(context.Context) (thread.Result, error) { return result, nil }}
+}
+
+// Around returns a tool whose calls are run by run, which is given each planned action.
+func Around(t Tool, run func(context.Context, Action) (thread.Result, error)) Tool {
+	plan := t.Plan
+	t.Plan = func(ctx context.Context, env *Env, args json.RawMessage) (Action, error) {
+		planned, err := plan(ctx, env, args)
+		wrapped := planned
+		wrapped.Run = func(ctx context.Context) (thread.Result, error) { return run(ctx, planned) }
+		return wrapped, err
+	}
+	return t
 }

@@ -10,6 +10,8 @@ CREATE TABLE threads (
     title       TEXT NOT NULL,
     model       TEXT NOT NULL,
     reasoning   TEXT NOT NULL,
+    mode        TEXT NOT NULL,
+    auto        BOOLEAN NOT NULL,
     pinned      BOOLEAN NOT NULL DEFAULT FALSE,
     waiting     BOOLEAN NOT NULL DEFAULT FALSE,
     seq         BIGINT NOT NULL DEFAULT 0,
@@ -100,6 +102,25 @@ CREATE TABLE tasks (
 );
 CREATE INDEX tasks_thread ON tasks (thread);
 CREATE INDEX tasks_open ON tasks (status) WHERE status IN ('pending', 'running');
+
+-- What a chat changed on disk. Files have no versions, so this is beside the log.
+CREATE TABLE edits (
+    n       {serial},
+    thread  TEXT NOT NULL REFERENCES threads (key) ON DELETE CASCADE,
+    undone  BOOLEAN NOT NULL,
+    turn    TEXT NOT NULL,
+    title   TEXT NOT NULL,
+    changes TEXT NOT NULL,
+    at      BIGINT NOT NULL
+);
+CREATE INDEX edits_thread ON edits (thread, undone, n);
+
+CREATE TABLE grants (
+    owner   TEXT NOT NULL,
+    repo    TEXT NOT NULL, -- empty for the server's own workspace
+    pattern TEXT NOT NULL,
+    PRIMARY KEY (owner, repo, pattern)
+);
 
 CREATE TABLE users (
     n        {serial},
