@@ -72,15 +72,6 @@ func modeOf(mode fs.FileMode) uint32 {
 	return modeOmitted
 }
 
-func lstat(path string) (stamp, error) {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return stamp{}, err
-	}
-	inode, changed := identity(info)
-	return stamp{modeOf(info.Mode()), info.Size(), inode, info.ModTime().UnixNano(), changed}, nil
-}
-
 func (s *Store) newEpoch() error { return s.write("epoch", []byte(rand.Text())) }
 
 func (s *Store) loadCache() {

@@ -28,7 +28,7 @@ type scan struct {
 	root    *os.Root
 	limits  limits
 	top     string          // the workspace, with links resolved and a closing separator
-	store   string          // the store, likewise, in case it lies in the workspace
+	store   string          // the store's path in the workspace, if it lies there
 	named   map[string]bool // the files that were named (true) and the folders above them
 	started time.Time
 
@@ -50,7 +50,8 @@ func workerCount() int { return min(runtime.GOMAXPROCS(0), 8) }
 func (s *Store) newScan(ctx context.Context, root *os.Root, paths []string) *scan {
 	const separator = string(filepath.Separator)
 	c := &scan{ctx: ctx, root: root, limits: s.limits, named: map[string]bool{}, started: time.Now()}
-	c.top, c.store = strings.TrimSuffix(followed(s.workspace), separator)+separator, followed(s.dir)
+	c.top = strings.TrimSuffix(followed(s.workspace), separator) + separator
+	c.store = filepath.ToSlash(strings.TrimPrefix(followed(s.dir), c.top))
 	c.workers.SetLimit(workerCount())
 	for _, name := range paths {
 		if !filepath.IsAbs(name) {
@@ -106,6 +107,11 @@ func (c *scan) stopped() error {
 }
 
 func (c *scan) folder(f *folder, dir string, now stamp, outer rules) error {
+	opened, err := openDirectory(c.top + dir)
+	if err != nil {
+		return err
+	}
+	defer opened.close()
 	stale := f.Stamp != now
 	if stale {
 		if err := c.list(f, dir); err != nil {
@@ -120,7 +126,7 @@ func (c *scan) folder(f *folder, dir string, now stamp, outer rules) error {
 		if err := c.stopped(); err != nil {
 			return err
 		}
-		c.entry(&f.Entries[i], child(dir, f.Entries[i].Name), rules, stale)
+		c.entry(opened, &f.Entries[i], child(dir, f.Entries[i].Name), rules, stale)
 	}
 	f.Stamp, f.Rules = now.trusted(c.started), rules.sum
 	return nil
@@ -163,13 +169,12 @@ func (c *scan) list(f *folder, dir string) error {
 	return nil
 }
 
-func (c *scan) entry(e *entry, file string, rules rules, stale bool) {
+func (c *scan) entry(in directory, e *entry, file string, rules rules, stale bool) {
 	_, named := c.named[file]
 	if e.mode = modeOmitted; !stale && e.Ignored && !e.Tracked && !named {
 		return
 	}
-	host := c.top + filepath.FromSlash(file)
-	now, err := lstat(host)
+	now, err := in.lstat(e.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		e.mode = 0
 	}
@@ -178,7 +183,7 @@ func (c *scan) entry(e *entry, file string, rules rules, stale bool) {
 		e.Tracked = e.Ignored && rules.tracks(file)
 	}
 	switch {
-	case err != nil, host == c.store, e.Ignored && !e.Tracked && !named:
+	case err != nil, file == c.store, e.Ignored && !e.Tracked && !named:
 	case now.Mode == modeDir:
 		if e.Ignored {
 			rules = rules.shutting()

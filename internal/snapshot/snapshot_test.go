@@ -314,6 +314,12 @@ func TestPrune(t *testing.T) {
 	p.same(p.disk()["b"], "1")
 }
 
+func TestAStoreInTheWorkspaceLeavesItselfOut(t *testing.T) {
+	p := newProject(t, nil)
+	p.Store = Open(p.host("data/store"), p.workspace)
+	p.same(paths(p.during(files{"a": "1"})), "a")
+}
+
 func TestStoresShareAFolder(t *testing.T) {
 	p := newProject(t, files{"a": "1", "d/b": "2"})
 	ids := make([]string, 8)

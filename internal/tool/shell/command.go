@@ -131,7 +131,9 @@ func (s *survey) scripts(program string, args []word, at places) bool {
 	case len(args) > 0 && args[0].fixed && !strings.HasPrefix(args[0].value, "-"):
 		return false // a script file is a program like any other
 	}
-	_ = s.script(strings.Join(script, " "), at) // the command is unclear whether or not this parses
+	if !s.spent() {
+		_ = s.script(strings.Join(script, " "), at) // the command is unclear whether or not this parses
+	}
 	return true
 }
 

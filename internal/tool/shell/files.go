@@ -59,7 +59,7 @@ func (s *survey) secrets(w word, at places) {
 }
 
 func (s *survey) secret(name string, vague bool, at places) {
-	if name == "" || len(name) > maxPath {
+	if name == "" {
 		return
 	}
 	for _, file := range s.files(name, at) {
@@ -103,8 +103,8 @@ func followed(path string) string {
 	links := 0
 	var follow func(path string) string
 	follow = func(path string) string {
-		dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
-		if dir == "" || name == "" {
+		dir, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/"))
+		if dir == "" || name == "" || len(path) > maxPath {
 			return filepath.Clean(path)
 		}
 		dir = follow(dir)

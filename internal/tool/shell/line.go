@@ -24,7 +24,7 @@ type survey struct {
 	needs           []permission.Need
 	seen            map[permission.Need]bool
 	commands        int
-	listings        int // folders listed for globs
+	listings, names int // folders listed for globs, and what words have expanded to
 	err             error
 }
 
@@ -70,6 +70,7 @@ func (s *survey) script(line string, at places) error {
 	}
 	defer func(outer string) { s.line = outer }(s.line)
 	s.line = line
+	s.commands += len(line) / 500 // or an eval of an eval of a long line would take long
 	if deceptive(line) {
 		s.unclear(line)
 	}

@@ -99,6 +99,7 @@ func TestUnclearLinesAskUnderAnyRule(t *testing.T) {
 		`if true; then cd sub; fi; echo > x`, `echo $((x))`, `echo ${x@P}`, `echo ${x:=1}`, `echo ${!x}`, `[[ a -eq 1 ]]`, `printf -v a b`,
 		`for PATH in .; do ls; done`, `echo {fd}>/dev/null`, `cat < /dev/tcp/host.invalid/1`, `echo > /proc/self/cwd/x`,
 		"echo a\r#; ls", "echo a # \\\nls", "echo `echo \\`ls\\``", `trap ls EXIT`, `read PATH`,
+		"echo " + strings.Repeat("{", 40_000) + strings.Repeat("}", 40_000), `cat {1..99999}`,
 	} {
 		if v := verdict(t, policy, dir, line); !v.Ask || v.Rules != nil {
 			t.Errorf("%q: %+v", line, v)

@@ -11,8 +11,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxListings bounds the folders that are listed for one line's globs.
-const maxListings = 2000
+const (
+	maxListings = 2000   // folders that one line's globs may list
+	maxNames    = 20_000 // names that its words may stand for
+	maxBraces   = 16     // in one word; the time to expand them grows steeply
+)
 
 // word is what can be known of a word before the line runs.
 type word struct {
@@ -29,12 +32,18 @@ func (s *survey) word(node *syntax.Word, at places) word {
 	if !static(node.Parts) {
 		return w
 	}
+	if s.names > maxNames || braces(node) > maxBraces {
+		s.unclear(s.line)
+		return w
+	}
 	var names []string
 	listings := s.listings
 	for _, dir := range at {
 		config := &expand.Config{Env: expand.ListEnviron("HOME="+s.home, "PWD="+dir), ReadDir2: s.list}
 		fields, err := expand.Fields(config, node)
-		if err != nil || s.listings > maxListings && s.listings > listings {
+		if s.names += len(fields); err != nil || s.listings > maxListings && s.listings > listings {
+			s.names += maxNames // what could not be expanded may name anything
+			s.unclear(s.line)
 			return w
 		}
 		names = append(names, fields...)
@@ -73,6 +82,15 @@ func static(parts []syntax.WordPart) bool {
 		}
 	}
 	return true
+}
+
+func braces(node *syntax.Word) (count int) {
+	for _, part := range node.Parts {
+		if bare, ok := part.(*syntax.Lit); ok {
+			count += strings.Count(bare.Value, "{")
+		}
+	}
+	return count
 }
 
 func braced(node *syntax.Word) bool {
