@@ -43,13 +43,17 @@ func (s *Service) StartClone(ctx context.Context, request Request) (Clone, error
 		return Clone{}, err
 	}
 	clone := &Clone{ID: rand.Text(), Source: from.url, Phase: "Connecting", done: make(chan struct{}), outcome: &outcome{}}
-	work, err := s.plan(ctx, request, from, clone)
+	repos, err := s.List(ctx)
+	if err != nil {
+		return Clone{}, err
+	}
+	work, err := s.plan(ctx, request, from, clone, repos)
 	if err != nil {
 		return Clone{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.reserve(clone, from.name()); err != nil {
+	if err := s.reserve(clone, from.name(), repos); err != nil {
 		return Clone{}, err
 	}
 	ctx, clone.cancel = context.WithCancel(s.ctx)
@@ -66,14 +70,14 @@ func (s *Service) StartClone(ctx context.Context, request Request) (Clone, error
 }
 
 // plan returns the work that a request needs, which is none for a URL that is already open.
-func (s *Service) plan(ctx context.Context, request Request, from remote, clone *Clone) (func(context.Context) (Repo, error), error) {
-	known, found, err := s.find(ctx, func(repo Repo) bool {
+func (s *Service) plan(ctx context.Context, request Request, from remote, clone *Clone, repos []Repo) (work func(context.Context) (Repo, error), err error) {
+	known := slices.IndexFunc(repos, func(repo Repo) bool {
 		return repo.Source == from.url && (request.ID == "" || request.ID == repo.ID) && occupied(repo.Dir)
 	})
-	if err == nil && strings.TrimSpace(request.Dest) != "" {
+	if strings.TrimSpace(request.Dest) != "" {
 		clone.dest, err = s.place(request.Dest)
-	} else if found {
-		return func(context.Context) (Repo, error) { return known, nil }, nil
+	} else if known >= 0 {
+		return func(context.Context) (Repo, error) { return repos[known], nil }, nil
 	}
 	if err == nil {
 		err = s.checkID(ctx, request.ID)
@@ -87,9 +91,12 @@ func (s *Service) plan(ctx context.Context, request Request, from remote, clone 
 }
 
 // reserve checks a clone's folder, or picks a free one. The caller holds the lock.
-func (s *Service) reserve(clone *Clone, name string) error {
+func (s *Service) reserve(clone *Clone, name string, repos []Repo) error {
 	taken := func(dir string) bool {
-		return occupied(dir) || slices.ContainsFunc(s.clones, func(other *Clone) bool { return other.running() && other.dest == dir })
+		return occupied(dir) ||
+			slices.ContainsFunc(s.clones, func(other *Clone) bool { return other.running() && other.dest == dir }) ||
+			// A listed folder may have been emptied, and other code must not take over its chats.
+			slices.ContainsFunc(repos, func(repo Repo) bool { return repo.Dir == dir && repo.Source != clone.Source })
 	}
 	if clone.dest != "" {
 		if taken(clone.dest) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -60,7 +61,7 @@ func (s *Service) Graph(repo Repo) Graph {
 // EnsureGraph starts a build unless one has ended before, well or badly.
 func (s *Service) EnsureGraph(repo Repo) {
 	if graph := s.Graph(repo); graph.Built.IsZero() && graph.Error == "" {
-		_ = s.BuildGraph(repo) // without graphify there is simply no graph
+		_ = s.BuildGraph(repo) // Graph tells of a missing graphify
 	}
 }
 
@@ -100,7 +101,8 @@ func (s *Service) build(repo Repo) error {
 	ctx, cancel := context.WithTimeout(s.ctx, graphPatience)
 	defer cancel()
 	out := filepath.Join(work, "graphify-out")
-	graphify := command(ctx, graphEnvironment(out), "graphify", "extract", repo.Dir, "--code-only", "--out", work)
+	graphify := command(ctx, graphEnvironment(out), "graphify", "extract", repo.Dir, "--code-only", "--out", work,
+		"--max-workers", fmt.Sprint(max(1, runtime.NumCPU()/2))) // the rest are for the user and the model
 	graphify.Dir = work
 	empty := false
 	said, err := run(graphify, func(line string) bool {

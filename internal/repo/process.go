@@ -50,8 +50,16 @@ func (l *lastLines) Write(data []byte) (int, error) {
 			return len(data), nil
 		}
 		if line := strings.TrimSpace(string(l.partial[:min(end, longestLine)])); line != "" && !l.take(line) {
-			l.kept = append(l.kept[max(0, len(l.kept)+1-linesKept):], strings.TrimPrefix(line, "fatal: "))
+			l.kept = append(l.kept[max(0, len(l.kept)+1-linesKept):], sentence(line))
 		}
 		l.partial = l.partial[end+1:]
 	}
+}
+
+// sentence words one of git's fatal errors so that another line can follow it.
+func sentence(line string) string {
+	if reason, fatal := strings.CutPrefix(line, "fatal: "); fatal {
+		return strings.TrimSuffix(reason, ".") + "."
+	}
+	return line
 }

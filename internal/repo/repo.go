@@ -206,7 +206,7 @@ func (s *Service) add(ctx context.Context, repo Repo) (Repo, error) {
 		}
 		return known, err
 	}
-	s.EnsureGraph(repo)
+	_ = s.BuildGraph(repo) // without graphify there is simply no graph
 	return repo, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,6 +86,20 @@ func (w *Watcher) Only(dirs []string) {
 	}
 	for host := range before {
 		if w.names[host] == nil {
+			_ = w.notify.Remove(host)
+		}
+	}
+}
+
+// drop ends the watches at and under a folder that has gone. Those of a moved
+// one would go on reporting under their old names.
+func (w *Watcher) drop(gone string) {
+	if w.names[gone] == nil {
+		return
+	}
+	for host := range w.names {
+		if host == gone || strings.HasPrefix(host, gone+string(filepath.Separator)) {
+			delete(w.names, host)
 			_ = w.notify.Remove(host) // a deleted folder's watch has ended by itself
 		}
 	}
@@ -144,7 +159,7 @@ func (w *Watcher) note(ctx context.Context, event fsnotify.Event, batch map[stri
 		switch name := path.Join(dir, base); {
 		case errors.Is(err, fs.ErrNotExist):
 			batch[name] = "deleted"
-			delete(w.names, event.Name)
+			w.drop(event.Name)
 		case event.Has(fsnotify.Create):
 			batch[name] = "added"
 			if w.whole && err == nil && info.IsDir() {
