@@ -16,6 +16,8 @@ type pane struct {
 	streams    map[string]*markdown.Stream // the draft's items
 	thinking   bool                        // the draft's reasoning is shown as going on
 
+	output thread.Output // what is shown of a running command
+
 	activityID string
 	activity   string // the words on the page
 	clock      int64  // what their clock counts from
@@ -103,7 +105,15 @@ func (p *pane) drawDraft(s *screen, container string, draft thread.Draft) {
 		}
 		s.markdown(p.streams[text].Update(draft.Text))
 	}
+	p.drawOutput(s, draft.Output)
 	p.drawActivity(s, draft)
+}
+
+func (p *pane) drawOutput(s *screen, output thread.Output) {
+	if step := p.transcript.Step(output.Call); step != nil && output != p.output {
+		p.output = output
+		s.swap(p.view.element(step.ID)+"-body", "innerHTML", terminal(step.Call, output.Text))
+	}
 }
 
 func (p *pane) open(s *screen, target, swap, item string, shell func(string) templ.Component) {

@@ -21,6 +21,9 @@ const (
 var toolIcons = map[string]string{
 	"ls": "folder", "glob": "folder-search", "grep": "text-search", "read_file": "file-text", "write_file": "file-plus",
 	"edit_file": "file-pen", "write_todos": "list-checks", "task": "bot", "skill": "book-open", "find_tools": "search",
+	"apply_patch": "file-pen", "execute": "terminal", "question": "message-square", "web_fetch": "globe", "web_search": "globe",
+	"lsp_definition": "braces", "lsp_references": "braces", "lsp_hover": "braces", "lsp_diagnostics": "braces",
+	"undo": "undo-2", "redo": "redo-2", "snapshots": "clock", "help": "info", "mode": "settings-2",
 	"start_async_task": "clock", "check_async_task": "clock", "update_async_task": "clock", "cancel_async_task": "clock", "list_async_tasks": "clock",
 }
 
@@ -43,7 +46,7 @@ func stepState(item *thread.Item, active bool) (state, words string) {
 	case result.Skipped:
 		return "skipped", "not run"
 	case result.Failed:
-		return "failed", "failed"
+		return "failed", cmp.Or(result.View.Summary, "failed")
 	}
 	return "done", joined(result.View.Summary, duration(item.Millis))
 }
@@ -134,14 +137,4 @@ func listed(text string) []string {
 		rows = append(rows[:mostLines], fmt.Sprintf("… and %d more", len(rows)-mostLines))
 	}
 	return rows
-}
-
-func askTitle(ask *thread.Asked) string {
-	switch {
-	case ask.Preview.Created:
-		return "Create " + thread.ShortPath(ask.Preview.Path)
-	case ask.Preview.Diff != "":
-		return "Change " + thread.ShortPath(ask.Preview.Path)
-	}
-	return strings.TrimSpace("Run " + ask.Tool + " " + thread.Subject(llm.Call{Args: ask.Args}))
 }

@@ -857,7 +857,7 @@ func turnEnd(v View, turn *thread.Turn, running bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if turn.Next != 0 {
+			if turn.Next != 0 && !turn.Said.Aside {
 				templ_7745c5c3_Err = toolbar(v, turn).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -32,11 +32,11 @@ type Agent struct {
 	Subagents []Subagent
 	Files     *vfs.FS
 	Policy    permission.Policy
-	Mode thread.Mode
+	Mode      thread.Mode
 	// Consent, if set, is asked before each call that has effects, so that what a
 	// person changes in mid-run holds from the next call on.
 	Consent func(context.Context) (Consent, error)
-	Notices   []string // for people, such as an MCP server that is down
+	Notices []string // for people, such as an MCP server that is down
 
 	MaxSteps    int
 	ToolTimeout time.Duration

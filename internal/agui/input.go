@@ -51,15 +51,15 @@ func (c *content) UnmarshalJSON(data []byte) error {
 }
 
 type resume struct {
-	InterruptID string `json:"interruptId"`
-	Status      string `json:"status"`
-	Payload payload `json:"payload"`
+	InterruptID string  `json:"interruptId"`
+	Status      string  `json:"status"`
+	Payload     payload `json:"payload"`
 }
 
 type payload struct {
 	Approved   bool            `json:"approved"`
 	Reason     string          `json:"reason"`
-	Answer string `json:"answer"` // to a question
+	Answer     string          `json:"answer"` // to a question
 	EditedArgs json.RawMessage `json:"editedArgs"`
 	Decisions  []decision      `json:"decisions"`
 }

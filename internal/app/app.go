@@ -109,7 +109,8 @@ func Open(ctx context.Context, settings Settings, scripted llm.Model) (a *App, e
 	models := roster.NewModels()
 	models.Scripted = scripted
 	if a.Auth, err = OpenAuth(ctx, a.Config, a.Store); err == nil {
-		a.Repos = repo.New(a.Store, a.Config, func() *config.Config { return a.Roster.Current().Config })
+		a.Repos = repo.New(a.Store, a.Config.Workspace, a.Config.DataDir)
+		a.Repos.ClonesDir, a.Repos.NoGraphs = a.Config.ClonesDir, !a.Config.Agent.KnowledgeGraph
 		a.Roster, err = roster.Open(a.Config, roster.Parts{Keeper: settings.Keeper, Store: a.Store, Repos: a.Repos, Models: models, Env: settings.Env, Personal: a.personal})
 	}
 	if err != nil {

@@ -48,7 +48,7 @@ func (s *Service) Graph(repo Repo) Graph {
 	s.mu.Lock()
 	graph := Graph{Building: s.building[repo.Dir]}
 	s.mu.Unlock()
-	graph.Installed = CanGraph()
+	graph.Installed = !s.NoGraphs && CanGraph()
 	if info, err := os.Stat(filepath.Join(s.graphDir(repo), graphFile)); err == nil {
 		graph.Built = info.ModTime()
 	}
@@ -67,6 +67,9 @@ func (s *Service) EnsureGraph(repo Repo) {
 
 // BuildGraph builds the graph in the background, unless that is already happening.
 func (s *Service) BuildGraph(repo Repo) error {
+	if s.NoGraphs {
+		return refuse(http.StatusUnprocessableEntity, "Knowledge graphs are switched off by [agent].knowledge_graph.")
+	}
 	if !CanGraph() {
 		return refuse(http.StatusUnprocessableEntity, `graphify is not on the server's PATH. Install it with: uv tool install "graphifyy[mcp]"`)
 	}

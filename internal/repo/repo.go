@@ -50,6 +50,10 @@ func refuse(status int, format string, args ...any) error {
 
 // Service opens repositories. It is safe for concurrent use.
 type Service struct {
+	// ClonesDir and NoGraphs may be set before first use.
+	ClonesDir string
+	NoGraphs  bool
+
 	store   Store
 	own     Repo
 	dataDir string
@@ -94,7 +98,7 @@ func (s *Service) spawn(work func()) error {
 
 // CloneDir is where clones go unless they are given a place. It lies beside the
 // data folder, which no agent may reach.
-func (s *Service) CloneDir() string { return s.settings().ClonesDir }
+func (s *Service) CloneDir() string { return cmp.Or(s.ClonesDir, s.dataDir+"-clones") }
 
 // List returns the server's own workspace, and then the others, newest first.
 func (s *Service) List(ctx context.Context) ([]Repo, error) {

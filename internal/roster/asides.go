@@ -31,6 +31,12 @@ type modeArgs struct {
 	Name string `json:"name,omitempty"`
 }
 
+// IsBuiltin reports whether a text is one of those commands.
+func IsBuiltin(text string) bool {
+	word, _, _ := strings.Cut(text, " ")
+	return slices.ContainsFunc(builtinCommands, func(c Command) bool { return "/"+c.Name == word })
+}
+
 // setAside makes a message the call of a built-in command.
 func setAside(said *thread.Said, name, input string) error {
 	said.Call, said.Aside, said.Direct = &llm.Call{ID: llm.NewID("call"), Name: name, Args: []byte("{}")}, true, true

@@ -68,7 +68,7 @@ func (r *Roster) Interpret(said *thread.Said) (thread.Mail, error) {
 	switch skill, isSkill := r.Skills[""].Find(name); {
 	case name == compactCommand:
 		mail.Body = &thread.Resume{Compact: true}
-	case slices.ContainsFunc(builtinCommands, func(c Command) bool { return c.Name == name }):
+	case IsBuiltin("/" + name):
 		err = setAside(said, name, input)
 	case configured >= 0:
 		err = r.expand(r.Config.Commands[configured], input, said)

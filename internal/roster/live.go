@@ -31,7 +31,7 @@ type Roster struct {
 	// Rejected lists the faults of a newer configuration that could not be used.
 	Rejected []config.Problem
 	live     *Live
-	home site
+	home     site
 }
 
 // Parts are what rosters are built from and with.

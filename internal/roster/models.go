@@ -141,8 +141,10 @@ type held string
 
 func (h held) refusal() error { return &llm.Error{Cause: llm.Refused, Message: string(h)} }
 
-func (h held) Describe(context.Context) (llm.Info, error) { return llm.Info{Window: 128_000, Vision: true}, h.refusal() }
-func (h held) List(context.Context) ([]string, error)     { return nil, h.refusal() }
+func (h held) Describe(context.Context) (llm.Info, error) {
+	return llm.Info{Window: 128_000, Vision: true}, h.refusal()
+}
+func (h held) List(context.Context) ([]string, error) { return nil, h.refusal() }
 func (h held) Stream(context.Context, llm.Request, func(llm.Delta)) (llm.Reply, error) {
 	return llm.Reply{}, h.refusal()
 }

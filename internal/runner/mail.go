@@ -77,10 +77,12 @@ func (d *driver) startRun(mail []thread.Mail) (err error) {
 		started.Run = llm.NewID("run")
 	}
 	opening.bodies = []thread.Body{started}
+	started.Aside = len(d.root.state.Calls) > 0 && d.root.state.Calls[0].Aside
 	switch body := first.Body.(type) {
 	case *thread.Resume:
 		started.Compact = body.Compact
 	case *thread.Said:
+		started.Aside = body.Aside
 		opening.bodies = append(opening.bodies, d.root.state.Abandon("the user sent a new message instead.")...)
 		return d.take(opening, together)
 	}

@@ -32,8 +32,8 @@ type Thread struct {
 type Settings struct {
 	Model     string
 	Reasoning string
-	Mode thread.Mode
-	Auto bool // approve without asking
+	Mode      thread.Mode
+	Auto      bool // approve without asking
 }
 
 const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, mode, auto, pinned, lease <> '', waiting, threads.seq, active_at`

@@ -10,7 +10,7 @@ type Draft struct {
 	Call      string // the tool whose arguments are being written
 	CallBytes int
 	Wait      Wait
-	Output Output
+	Output    Output
 }
 
 // Output is the end of what a running call has printed.

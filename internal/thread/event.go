@@ -113,15 +113,15 @@ type Asked struct {
 	// Rules are what "Always allow" would remember.
 	Rules []string `json:"rules,omitempty"`
 	// Again means that a file changed after an earlier request showed its diff.
-	Again bool `json:"again,omitempty"`
+	Again    bool      `json:"again,omitempty"`
 	Question *Question `json:"question,omitempty"`
 }
 
 // Question is answered in words, with Answered.Reason, instead of yes or no.
 type Question struct {
-	Text string `json:"text"`
+	Text    string   `json:"text"`
 	Options []string `json:"options,omitempty"`
-	Closed bool `json:"closed,omitempty"` // only the options make sense
+	Closed  bool     `json:"closed,omitempty"` // only the options make sense
 }
 
 // Answered settles an Asked.

@@ -25,4 +25,6 @@ func (m Mode) Meaning() string {
 }
 
 // Notice announces a change to this mode.
-func (m Mode) Notice() string { return "The chat is now in " + string(m) + " mode: " + m.Meaning() + "." }
+func (m Mode) Notice() string {
+	return "The chat is now in " + string(m) + " mode: " + m.Meaning() + "."
+}

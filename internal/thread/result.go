@@ -1,10 +1,10 @@
 package thread
 
 import (
-"slices"
-"strings"
+	"slices"
+	"strings"
 
-"deepagent/internal/llm"
+	"deepagent/internal/llm"
 )
 
 // Result is what a tool call came to: text for the model, a view for the page,

@@ -23,7 +23,7 @@ type State struct {
 	// Due means that the model has not replied to the latest message or results.
 	Due bool
 
-	Turn *Said // the latest message that began a run
+	Turn    *Said             // the latest message that began a run
 	Answer  string            // the model's latest text
 	Seen    map[string]string // see Result.Seen
 	Changed map[string]int64  // each changed file, with the event that last changed it
@@ -31,7 +31,7 @@ type State struct {
 	Prompt  string            // the blob of the latest model call's prompt; cleared by compaction
 	Notices []string          // what people have been told already
 	Cycles  Cycles
-	Mode Mode
+	Mode    Mode
 	// Replaced counts the bytes of text that summaries have taken the place of.
 	Replaced int
 
@@ -44,8 +44,8 @@ type Call struct {
 	llm.Call
 	Started  bool
 	Asked    map[string]*Answered // by request; nil until answered
-	Own *Asked // the latest of them that is the call's own, not its subagent's
-	Aside bool // see Said.Aside
+	Own      *Asked               // the latest of them that is the call's own, not its subagent's
+	Aside    bool                 // see Said.Aside
 	Finished *ToolFinished
 	seq      int64
 }

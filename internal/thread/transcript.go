@@ -299,5 +299,8 @@ func (t *Turn) Changed() (paths []string) {
 	return slices.Compact(paths)
 }
 
+// Step returns the item of a call that has not finished, or nil.
+func (t *Transcript) Step(call string) *Item { return t.steps[call] }
+
 // Asking reports whether a request for approval is open.
 func (t *Transcript) Asking() bool { return len(t.asks) > 0 }

@@ -30,13 +30,13 @@ type Action struct {
 	Preview thread.View // shown with an approval request
 	// Question, when set, is put to a person. The call is then planned again, with Env.Reply.
 	Question *thread.Question
-	Run     func(ctx context.Context) (thread.Result, error)
+	Run      func(ctx context.Context) (thread.Result, error)
 }
 
 // Env is what a call may use of its thread.
 type Env struct {
 	// Call is the call's id, the same when it runs again after a crash.
-	Call  string
+	Call string
 	// Reply is a person's answer to the call's Question.
 	Reply string
 	// Shown lets a file change although it is not as the thread last read it,

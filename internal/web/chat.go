@@ -89,6 +89,7 @@ func (r *request) renderChat(chat templates.Chat) error {
 		return err
 	}
 	chat.Model = cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name)
+	chat.Mode = r.roster.Mode(r.chat.Settings)
 	chat.Effort = r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning
 	return r.page(func(frame templates.Frame) templ.Component { return templates.ChatPage(frame, chat) })
 }

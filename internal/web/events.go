@@ -152,7 +152,7 @@ func (s *pageStream) draw() error {
 		s.nudge()
 	}
 	// Only tokens are paced, so that the first of them never waits.
-	if s.out.Len() > 0 && slices.ContainsFunc(updates, func(update thread.Update) bool { return update.Draft.Wait.For == "" && update.Draft.ID != "" }) {
+	if s.out.Len() > 0 && slices.ContainsFunc(updates, func(update thread.Update) bool { return update.Draft.Wait.For == "" && update.Draft != thread.Draft{} }) {
 		s.drawn = time.Now()
 	}
 	return nil

@@ -25,7 +25,7 @@ func (r *request) page(page func(templates.Frame) templ.Component) error {
 	if err != nil {
 		return err
 	}
-	return r.render(page(templates.Frame{History: history, Rejected: r.roster.Rejected}))
+	return r.render(page(r.frame(history)))
 }
 
 // history fills in the chats of a page of the history.
@@ -76,11 +76,12 @@ func (r *request) around() error {
 	if err != nil {
 		return err
 	}
+	r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current)
 	parts := []templ.Component{
 		templates.Partial("#history", "innerMorph", templates.HistoryPage(h)),
-		templates.Partial("#banner", "innerMorph", templates.Banner(r.roster.Rejected)),
+		templates.Partial("#banner", "innerMorph", templates.Banner(r.frame(h))),
 	}
-	if r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current); errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
 		return r.render(parts...)
 	} else if err != nil {
 		return err
@@ -95,6 +96,7 @@ func (r *request) around() error {
 	}
 	return r.render(append(parts, r.title(r.chat.Title),
 		templates.Partial("#topbar", "innerMorph", templates.Topbar(r.chat, panel)),
+		templates.Partial("#consent", "innerHTML", templates.Consent(r.roster.Mode(r.chat.Settings), r.chat.Auto)),
 		templates.Partial("#panel", "innerMorph", templates.PanelView(c.View, panel)))...)
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 func (r *request) overviewPage() error {
-	overview := templates.Overview{Config: r.roster.Config, Skills: r.roster.Skills, Servers: r.serverStatus(), Store: r.storeLine()}
+	overview := templates.Overview{Config: r.roster.Config, Skills: r.roster.Skills, Subagents: r.roster.Subagents(), Servers: r.serverStatus(), Store: r.storeLine()}
 	return r.page(func(frame templates.Frame) templ.Component { return templates.OverviewPage(frame, overview) })
 }
 

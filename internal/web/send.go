@@ -57,8 +57,13 @@ func (r *request) send() error {
 	if err != nil {
 		return err
 	}
-	if _, said := delivery.Mail[0].Body.(*thread.Said); !said && r.chat.Waiting {
-		return refuse("Answer the open request first, then compact.")
+	said, _ := delivery.Mail[0].Body.(*thread.Said)
+	if command := said == nil || said.Aside; command && r.chat.Waiting {
+		return refuse("Answer the open request first, then give the command.")
+	} else if !command && roster.IsBuiltin(r.chat.Title) { // a chat that began with /mode has no name yet
+		if err := r.Store.Rename(r.ctx, r.chat.Key, thread.Title(said.Text)); err != nil {
+			return err
+		}
 	}
 	delivery.Thread = r.chat
 	if _, err := r.Runner.Deliver(r.ctx, delivery); err != nil {
@@ -144,6 +149,11 @@ func (r *request) settings() (chosen store.Settings, err error) {
 	if level := r.c.FormValue("reasoning"); level != r.roster.ChatModel(chosen.Model, "").Reasoning && slices.Contains(templates.ReasoningLevels, level) {
 		chosen.Reasoning = level
 	}
+	// The mode is always kept, so that a restart without --mode plan loosens no chat.
+	if mode := thread.Mode(r.c.FormValue("mode")); slices.Contains(thread.Modes, mode) {
+		chosen.Mode = mode
+	}
+	chosen.Auto = r.c.FormValue("auto") != ""
 	return chosen, nil
 }
 
@@ -170,32 +180,6 @@ func (r *request) resume() error {
 		return r.done()
 	}
 	return r.post(thread.Mail{Key: fmt.Sprint("resume:", r.chat.Seq), Body: &thread.Resume{}})
-}
-
-func (r *request) answer() error {
-	settled := fiber.NewError(fiber.StatusConflict, "This request has already been answered.")
-	state, err := r.Runner.State(r.ctx, r.chat)
-	if err != nil {
-		return err
-	}
-	ask := state.Ask(r.param("ask"))
-	if ask == nil {
-		return settled
-	}
-	answer := &thread.Answered{ID: ask.ID, Approved: r.c.FormValue("decision") == "approve", Admin: r.user.Admin}
-	if !answer.Approved {
-		answer.Reason = thread.Clip(strings.TrimSpace(r.c.FormValue("reason")), 16<<10)
-	} else if ask.Guard != "" && !r.user.Admin {
-		return fiber.NewError(fiber.StatusForbidden, "Only an administrator can approve this.")
-	}
-	receipt, err := r.Runner.Post(r.ctx, r.chat, answer.Mail())
-	if err != nil {
-		return err
-	}
-	if receipt.Accepted == nil {
-		return settled
-	}
-	return r.done()
 }
 
 const suggestionsShown = 8
