@@ -12,8 +12,9 @@ import (
 // layers is the table of docs/architecture.md. A package imports only earlier rows.
 var layers = [][]string{
 	{"config"},
-	{"llm", "permission", "markdown", "vfs", "skill", "auth"},
-	{"llm/wire"},
+	{"child"},
+	{"llm", "permission", "markdown", "vfs", "skill", "auth", "snapshot", "sandbox", "trust", "lsp"},
+	{"llm/wire", "repo"},
 	{"llm/ollama", "llm/openai", "llm/anthropic", "llm/scripted", "thread"},
 	{"tool"},
 	{"tool/*", "mcp", "attach"},
