@@ -145,6 +145,6 @@ func (b *builder) addCommandTools(ctx context.Context, main *agent.Agent, state 
 }
 
 func mustJSON(value any) json.RawMessage {
-	data, _ := json.Marshal(value) // only strings and structs of them come here
+	data, _ := json.Marshal(value) // only strings and decoded JSON come here
 	return data
 }

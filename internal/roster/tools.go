@@ -146,7 +146,10 @@ func graphReaders(tools []tool.Tool) (readers []tool.Tool) {
 		}
 		plan := t.Plan
 		t.ReadOnly, t.Plan = true, func(ctx context.Context, env *tool.Env, args json.RawMessage) (tool.Action, error) {
-			action, err := plan(ctx, env, args)
+			var fields map[string]json.RawMessage
+			_ = json.Unmarshal(args, &fields) // always an object
+			delete(fields, "project_path") // it could name another folder's graph
+			action, err := plan(ctx, env, mustJSON(fields))
 			return tool.Action{Run: action.Run}, err
 		}
 		readers = append(readers, t)
