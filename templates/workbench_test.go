@@ -17,6 +17,25 @@ func editOf(before, after string) Viewed {
 	return Viewed{Path: "f.py", Text: before, Ask: &thread.Asked{}, Change: thread.View{Diff: diff}}
 }
 
+// versionsOf checks each block, and returns the file before and after the edit.
+func versionsOf(t *testing.T, blocks []block) (old, now []string) {
+	for _, b := range blocks {
+		if b.Class != "removed" && b.First != len(now)+1 || b.Class == "removed" && b.First != len(old)+1 {
+			t.Fatalf("a block is numbered %d after %d old and %d new lines", b.First, len(old), len(now))
+		}
+		if strings.Count(b.HTML, "\n")+1 != len(b.Lines) || strings.Contains(b.HTML, "<b>") {
+			t.Fatalf("%q is drawn as %q", b.Lines, b.HTML)
+		}
+		if b.Class != "added" {
+			old = append(old, b.Lines...)
+		}
+		if b.Class != "removed" {
+			now = append(now, b.Lines...)
+		}
+	}
+	return old, now
+}
+
 func TestAnEditIsShownWithinTheWholeFile(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
@@ -36,21 +55,7 @@ func TestAnEditIsShownWithinTheWholeFile(t *testing.T) {
 			v.Path = "f" // highlighting is slow
 		}
 		blocks, whole := v.blocks()
-		var old, now []string
-		for _, b := range blocks {
-			if b.Class != "removed" && b.First != len(now)+1 || b.Class == "removed" && b.First != len(old)+1 {
-				t.Fatalf("a block is numbered %d in\n%s", b.First, v.Change.Diff)
-			}
-			if strings.Count(b.HTML, "\n")+1 != len(b.Lines) || strings.Contains(b.HTML, "<b>") {
-				t.Fatalf("%q is drawn as %q", b.Lines, b.HTML)
-			}
-			if b.Class != "added" {
-				old = append(old, b.Lines...)
-			}
-			if b.Class != "removed" {
-				now = append(now, b.Lines...)
-			}
-		}
+		old, now := versionsOf(t, blocks)
 		if !whole || !slices.Equal(old, SplitLines(v.Text)) || strings.TrimSpace(strings.Join(now, end)) != strings.TrimSpace(after.String()) {
 			t.Fatalf("the blocks do not add up to both versions of\n%s", v.Change.Diff)
 		}

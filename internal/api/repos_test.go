@@ -55,7 +55,9 @@ func serveRepos(t *testing.T) *repoServer {
 	go func() { served <- s.Serve(t.Context(), site) }()
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()
-		<-served
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
 		s.Close()
 		site.Close()
 	})

@@ -14,6 +14,7 @@ let removed = false;
 const selectable = () => $("#source:not([data-editing]) .blocks");
 const lineHeight = () => parseFloat(getComputedStyle(selectable()).lineHeight);
 const lineCount = () => all("#source .block").reduce((sum, block) => sum + Number(block.dataset.rows), 0);
+const span = () => (lines ? [Math.min(lines.anchor, lines.focus), Math.max(lines.anchor, lines.focus)] : []);
 
 /** @param {typeof lines} next */
 function select(next) {
@@ -22,7 +23,7 @@ function select(next) {
 }
 
 function draw() {
-  const [first, last] = lines ? [Math.min(lines.anchor, lines.focus), Math.max(lines.anchor, lines.focus)] : [];
+  const [first, last] = span();
   $("#source .picked")?.remove();
   if (first && last && selectable()) {
     const band = selectable().appendChild(make("div", { className: "picked" }));
@@ -37,9 +38,14 @@ function draw() {
     draw();
     $("#message").focus();
   };
-  chips.replaceChildren(make("span", { className: "chip", title: `The agent is told that ${file} is open` }, icon("file-code"), make("span", {}, label), remove,
-    make("input", { type: "hidden", name: "open", value: file }), make("input", { type: "hidden", name: "lines", value: first ? `${first}-${last}` : "" })));
+  chips.replaceChildren(make("span", { className: "chip", title: `The agent is told that ${file} is open` }, icon("file-code"), make("span", {}, label), remove));
 }
+
+$("#composer").addEventListener("formdata", ({ formData }) => {
+  if (removed) return;
+  formData.set("open", file);
+  formData.set("lines", span().join("-"));
+});
 
 when("opened", () => {
   if (file === state.file) return;

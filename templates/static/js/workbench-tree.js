@@ -38,7 +38,7 @@ async function fill(list, path) {
   const html = await drawn(`${bench.dataset.url}/tree`, path);
   if (html === undefined) return;
   const fresh = /** @type {HTMLElement[]} */ ([...parse(html).children]), wanted = new Set(fresh.map(identity));
-  for (const item of [...list.children]) if (!wanted.has(identity(item))) item.remove();
+  for (const item of all(":scope > li", list)) if (!wanted.has(identity(item))) item.remove();
   let next = list.firstElementChild;
   for (const item of fresh) {
     if (next && identity(next) === identity(item)) next = next.nextElementSibling;

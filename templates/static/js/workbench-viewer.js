@@ -1,5 +1,5 @@
 // The viewer: one file, or a pending edit laid over it.
-import { $, action, all } from "./dom.js";
+import { $, action, all, on, request } from "./dom.js";
 import { bench, coalesced, drawn, parse, state, tell } from "./workbench-state.js";
 
 /** @typedef {{ask: string, path: string}} Edit */
@@ -44,7 +44,6 @@ export const redraw = coalesced(async () => {
   viewer.replaceChildren(parse(html));
   const source = $("#source");
   if (source) {
-    htmx.process(viewer.querySelector("form") ?? $("header", viewer));
     for (const block of all(".block", source)) {
       block.style.setProperty("--rows", block.dataset.rows ?? "");
       nearby.observe(block);
@@ -97,6 +96,12 @@ new ResizeObserver(() => {
 }).observe(viewer);
 
 action("change", ({ dataset }) => showChange(change + Number(dataset.step)));
+on("submit", ".verdict", async (form, event) => {
+  event.preventDefault();
+  form.inert = true;
+  await request("POST", form.dataset.url ?? "", { decision: event.submitter?.getAttribute("value") ?? "" });
+  form.inert = false;
+});
 action("close-file", () => openFile(""));
 
 redraw();
