@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"deepagent/internal/child"
 	"deepagent/internal/config"
 )
 
@@ -23,7 +24,7 @@ type server struct {
 	settings config.MCPServer
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	stderr   tail
+	stderr   child.Tail
 
 	// These are guarded by pool.mu, which the caller of every method must hold
 	// unless the method says otherwise.

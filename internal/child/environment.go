@@ -1,4 +1,4 @@
-package mcp
+package child
 
 import (
 	"slices"
@@ -17,8 +17,8 @@ const (
 	credentialWords   = `AUTH TOKEN PASSWORD SECRET KEY`
 )
 
-// environment is a server's variables: a few of ours, then its own.
-func environment(ours []string, own map[string]string) []string {
+// Environment is a server's variables: a few of ours, then its own.
+func Environment(ours []string, own map[string]string) []string {
 	names, prefixes, words := strings.Fields(inheritedNames), strings.Fields(inheritedPrefixes), strings.Fields(credentialWords)
 	kept := []string{} // nil would mean all of ours
 	for _, pair := range ours {
