@@ -37,6 +37,9 @@ type Env struct {
 	// Seen returns the hash that a file had when the thread last read or
 	// wrote it, or "" if it never did.
 	Seen func(path string) string
+	// Readable reports whether a search may show a file, given its path from
+	// the top of the workspace. It is called from many goroutines. Nil allows all.
+	Readable func(path string) bool
 	// Budget is how many bytes of text a result may hold. The agent moves a
 	// longer result to a file, so only tools that can page need look at it.
 	Budget int
@@ -44,6 +47,9 @@ type Env struct {
 	// be called from any goroutine, with whole runes.
 	Output func(more string)
 }
+
+// Hides reports whether a search must leave out a file of the workspace.
+func (e *Env) Hides(path string) bool { return e.Readable != nil && !e.Readable(path) }
 
 // Answer is the action of a call whose result is known from its plan.
 func Answer(result thread.Result) Action {

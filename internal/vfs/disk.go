@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -153,7 +154,7 @@ func (d disk) list(_ context.Context, name string) ([]Info, error) {
 
 // write fills a file beside the target and renames it, so that a crash or a
 // full disk leaves the old content whole.
-func (d disk) write(_ context.Context, name string, data []byte) error {
+func (d disk) write(_ context.Context, name string, data []byte, mode fs.FileMode) error {
 	root, rel, err := d.enter(name)
 	if err != nil {
 		return err
@@ -162,7 +163,7 @@ func (d disk) write(_ context.Context, name string, data []byte) error {
 	if err := root.MkdirAll(path.Dir(rel), 0o777); err != nil {
 		return err
 	}
-	mode := fs.FileMode(0o666)
+	mode = cmp.Or(mode.Perm(), 0o666)
 	old, err := root.Stat(rel)
 	if err == nil {
 		mode = old.Mode().Perm()
@@ -179,6 +180,15 @@ func (d disk) write(_ context.Context, name string, data []byte) error {
 		_ = root.Remove(temp)
 	}
 	return err
+}
+
+func (d disk) remove(_ context.Context, name string) error {
+	root, rel, err := d.enter(name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.Remove(rel)
 }
 
 func fill(file *os.File, data []byte, old fs.FileInfo) error {

@@ -1,15 +1,11 @@
 package vfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
-	"strings"
-	"sync"
 )
 
 // Area is a part of the file system with its own storage and rules.
@@ -57,7 +53,10 @@ type volume interface {
 	open(ctx context.Context, name string) (io.ReadCloser, error)
 	list(ctx context.Context, name string) ([]Info, error)
 	walk(ctx context.Context, name string, visit func(Found)) error
-	write(ctx context.Context, name string, data []byte) error
+	// write gives a new file the mode, or the usual one if that is 0.
+	write(ctx context.Context, name string, data []byte, mode fs.FileMode) error
+	// remove takes away a file or an empty folder.
+	remove(ctx context.Context, name string) error
 }
 
 // Stat describes what is at the path.
@@ -111,28 +110,6 @@ func (n Node) Writable(ctx context.Context) error {
 		return n.explain(errReadOnly)
 	}
 	return nil
-}
-
-// locks holds a lock for every path. Sharing them out by hash bounds the memory.
-var locks [64]sync.Mutex
-
-// Replace writes the file in one step, making any missing folders. It fails
-// with ErrChanged unless the file holds before, or before is nil and there is no file.
-func (n Node) Replace(ctx context.Context, before, after []byte) error {
-	lock := &locks[crc32.ChecksumIEEE([]byte(strings.ToLower(n.Real)))%uint32(len(locks))]
-	lock.Lock()
-	defer lock.Unlock()
-	if err := n.Writable(ctx); err != nil {
-		return err
-	}
-	now, err := n.ReadAll(ctx)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if (err == nil) != (before != nil) || !bytes.Equal(now, before) {
-		return n.explain(ErrChanged)
-	}
-	return n.explain(n.volume.write(ctx, n.Real, after))
 }
 
 func notRegular(mode fs.FileMode) error {

@@ -14,6 +14,7 @@ type Table interface {
 	// Read fails with fs.ErrNotExist if there is no such file.
 	Read(ctx context.Context, path string) ([]byte, error)
 	Write(ctx context.Context, path string, data []byte) error
+	Delete(ctx context.Context, path string) error
 	List(ctx context.Context) ([]Entry, error)
 }
 
@@ -92,6 +93,8 @@ func (t tableVolume) walk(ctx context.Context, name string, visit func(Found)) e
 	return err
 }
 
-func (t tableVolume) write(ctx context.Context, name string, data []byte) error {
+func (t tableVolume) write(ctx context.Context, name string, data []byte, _ fs.FileMode) error {
 	return t.table.Write(ctx, name, data)
 }
+
+func (t tableVolume) remove(ctx context.Context, name string) error { return t.table.Delete(ctx, name) }

@@ -17,6 +17,8 @@ import (
 // maxChange is the size of the largest file that can be written or edited.
 const maxChange = 16 << 20
 
+const scratchNote = " This is a scratch file: it is not on disk, and commands cannot see it. The user's files are under /workspace/."
+
 func hashOf(data []byte) string {
 	digest := sha256.New()
 	digest.Write(data)
@@ -58,22 +60,30 @@ func stale(node vfs.Node) error {
 	return fmt.Errorf("%s has changed since you read it. Call read_file on it again, then try again.", node.Path)
 }
 
+// describe returns what the page shows of a change, and its size.
+func describe(node vfs.Node, before document, after []byte) (thread.View, tally) {
+	diff, size := unified(before.shown(), newDocument(after).view)
+	return thread.View{Path: node.Path, Created: before.raw == nil, Diff: diff, Summary: size.String()}, size
+}
+
+func (d document) shown() string {
+	if isBinary([]byte(d.view[:min(len(d.view), sniffSize)])) {
+		return "(binary content)\n"
+	}
+	return d.view
+}
+
 // planChange plans to put after in the place of a document. done tells the model what was done.
 func planChange(node vfs.Node, before document, after []byte, done string) (tool.Action, error) {
 	if len(after) > maxChange {
 		return tool.Action{}, tooLarge(node)
 	}
-	old := before.view
-	if isBinary([]byte(old[:min(len(old), sniffSize)])) {
-		old = "(binary content)\n"
-	}
-	view := thread.View{Path: node.Path, Created: before.raw == nil}
-	view.Diff, view.Summary = unified(old, newDocument(after).view)
+	view, _ := describe(node, before, after)
 	if !view.Created && bytes.Equal(before.raw, after) {
 		done = node.Path + " already has this content."
 	}
 	if node.Area == vfs.Scratch {
-		done += " This is a scratch file: it is not on disk, and commands cannot see it. The user's files are under /workspace/."
+		done += scratchNote
 	}
 	run := func(ctx context.Context) (thread.Result, error) {
 		err := node.Replace(ctx, before.raw, after)
@@ -85,5 +95,5 @@ func planChange(node vfs.Node, before document, after []byte, done string) (tool
 		}
 		return thread.Result{Text: done, View: view, Seen: map[string]string{node.Real: hashOf(after)}}, nil
 	}
-	return tool.Action{Needs: needs(permission.Write, node), Preview: view, Run: run}, nil
+	return tool.Action{Needs: tool.FileNeeds(permission.Write, node), Preview: view, Run: run}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -79,7 +80,7 @@ func TestWriteKeepsHowAFileIsSaved(t *testing.T) {
 	if got := d.get("f"); got != "\uFEFFnew\r\na\r\nb\nx\r\n" {
 		t.Errorf("got %q", got)
 	}
-	if want := (thread.View{Path: "/workspace/f", Summary: "+2 −1", Diff: "@@ -1,3 +1,4 @@\n+new\n a\n b\n-c\n+x\n"}); result.View != want {
+	if want := (thread.View{Path: "/workspace/f", Summary: "+2 −1", Diff: "@@ -1,3 +1,4 @@\n+new\n a\n b\n-c\n+x\n"}); !reflect.DeepEqual(result.View, want) {
 		t.Errorf("got %+v", result.View)
 	}
 	if result = d.call("write_file", args{"file_path": "/draft.md", "content": "a"}); !result.View.Created || !strings.Contains(result.Text, "not on disk") {

@@ -77,8 +77,13 @@ func anchors(old, now []string) []pair {
 	return run
 }
 
-// unified returns the hunks of a unified diff, and a summary such as "+3 −1".
-func unified(before, after string) (diff, summary string) {
+// tally counts the lines of a change.
+type tally struct{ added, removed int }
+
+func (t tally) String() string { return fmt.Sprintf("+%d −%d", t.added, t.removed) }
+
+// unified returns the hunks of a unified diff, and their size.
+func unified(before, after string) (string, tally) {
 	old, now := linesOf(before), linesOf(after)
 	changes := diffLines(old, now)
 	var out diffWriter
@@ -93,7 +98,7 @@ func unified(before, after string) (diff, summary string) {
 	if out.omitted > 0 {
 		fmt.Fprintf(&out, "\\ %s of this change not shown\n", count(out.omitted, "more line"))
 	}
-	return out.String(), fmt.Sprintf("+%d −%d", added, removed)
+	return out.String(), tally{added, removed}
 }
 
 type diffWriter struct {

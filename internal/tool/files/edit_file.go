@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"deepagent/internal/tool"
+	"deepagent/internal/vfs"
 )
 
 //go:embed edit_file.md
@@ -41,11 +42,7 @@ func planEdit(ctx context.Context, env *tool.Env, args editArgs) (tool.Action, e
 	old, now := viewOf(args.OldString), viewOf(args.NewString)
 	splices, err := locate(before.view, old, now, args.ReplaceAll)
 	if errors.Is(err, errNoMatch) {
-		advice := "Read the file again, and copy the text exactly."
-		if !secret(node) {
-			advice = closest(before.view, old, now, room(env)-len(node.Path))
-		}
-		err = fmt.Errorf("%w in %s. %s", err, node.Path, advice)
+		err = fmt.Errorf("%w in %s. %s", err, node.Path, advise(env, node, before.view, old, now))
 	}
 	if err != nil {
 		return tool.Action{}, err
@@ -59,6 +56,14 @@ func planEdit(ctx context.Context, env *tool.Env, args editArgs) (tool.Action, e
 	}
 	done := fmt.Sprintf("Replaced %s in %s, at %s.", count(len(splices), "match"), node.Path, lineList(before.view, splices))
 	return planChange(node, before, after, done)
+}
+
+// advise helps a model whose old text is not in a file, without quoting a secret one.
+func advise(env *tool.Env, node vfs.Node, view, old, now string) string {
+	if secret(node) {
+		return "Read the file again, and copy the text exactly."
+	}
+	return closest(view, old, now, room(env)-len(node.Path))
 }
 
 // locate finds what to replace, trying the strictest reading of old first.

@@ -16,29 +16,17 @@ import (
 	"deepagent/internal/vfs"
 )
 
-// Tools returns ls, read_file, write_file, edit_file, glob and grep.
+// Tools returns ls, read_file, write_file, edit_file, apply_patch, glob and grep.
 func Tools() []tool.Tool {
 	return []tool.Tool{
 		tool.New("ls", strings.TrimSpace(lsText), true, planLs),
 		tool.New("read_file", strings.TrimSpace(readText), true, planRead),
 		tool.New("write_file", strings.TrimSpace(writeText), false, planWrite),
 		tool.New("edit_file", strings.TrimSpace(editText), false, planEdit),
+		tool.New("apply_patch", strings.TrimSpace(patchText), false, planPatch),
 		tool.New("glob", strings.TrimSpace(globText), true, planGlob),
 		tool.New("grep", strings.TrimSpace(grepText), true, planGrep),
 	}
-}
-
-// needs names a workspace path both as it was given and with links followed,
-// so that a rule about either applies.
-func needs(kind permission.Kind, node vfs.Node) []permission.Need {
-	if node.Area != vfs.Disk {
-		return nil
-	}
-	all := []permission.Need{{Kind: kind, Target: vfs.Rel(vfs.WorkspaceDir, node.Path)}}
-	if node.Real != node.Path {
-		all = append(all, permission.Need{Kind: kind, Target: vfs.Rel(vfs.WorkspaceDir, node.Real)})
-	}
-	return all
 }
 
 // secret reports whether a path names a secret file on the host.
@@ -52,7 +40,7 @@ func onHost(node vfs.Node) bool { return node.Area == vfs.Disk || node.Area == v
 func reading(run func(context.Context) (thread.Result, error), nodes ...vfs.Node) tool.Action {
 	action := tool.Action{Run: run}
 	for _, node := range nodes {
-		action.Needs = append(action.Needs, needs(permission.Read, node)...)
+		action.Needs = append(action.Needs, tool.FileNeeds(permission.Read, node)...)
 	}
 	return action
 }

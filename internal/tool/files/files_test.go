@@ -32,6 +32,11 @@ func (m mapTable) Write(_ context.Context, path string, data []byte) error {
 	return nil
 }
 
+func (m mapTable) Delete(_ context.Context, path string) error {
+	delete(m, path)
+	return nil
+}
+
 func (m mapTable) List(context.Context) (entries []vfs.Entry, _ error) {
 	for path, data := range m {
 		entries = append(entries, vfs.Entry{Path: path, Size: int64(len(data))})
@@ -144,7 +149,7 @@ func TestDefinitionsStaySmall(t *testing.T) {
 	}
 	encoded, err := json.Marshal(all)
 	t.Log(len(encoded), "bytes")
-	if err != nil || len(encoded) >= 2300 {
+	if err != nil || len(encoded) >= 2780 {
 		t.Errorf("the definitions take %d bytes (%v)", len(encoded), err)
 	}
 }

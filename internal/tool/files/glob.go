@@ -25,7 +25,11 @@ func planGlob(_ context.Context, env *tool.Env, args globArgs) (tool.Action, err
 	}
 	return reading(func(ctx context.Context) (thread.Result, error) {
 		list := listing{room: room(env)}
-		note, err := scope.each(ctx, func(_ vfs.Node, name string, _ vfs.Found) { list.add(name, 1, oneLine(name)) })
+		note, err := scope.each(ctx, func(node vfs.Node, name string, file vfs.Found) {
+			if !closed(env, node, name, file) {
+				list.add(name, 1, oneLine(name))
+			}
+		})
 		if err != nil {
 			return thread.Result{}, err
 		}

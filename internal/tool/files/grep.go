@@ -39,7 +39,7 @@ func planGrep(_ context.Context, env *tool.Env, args grepArgs) (tool.Action, err
 		return tool.Action{}, err
 	}
 	return reading(func(ctx context.Context) (thread.Result, error) {
-		s := &search{grepArgs: args, matcher: matcher, list: listing{room: room(env)}}
+		s := &search{grepArgs: args, env: env, matcher: matcher, list: listing{room: room(env)}}
 		note, err := scope.each(ctx, func(node vfs.Node, name string, file vfs.Found) { s.file(ctx, node, name, file) })
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return thread.Result{}, err
@@ -53,9 +53,10 @@ func planGrep(_ context.Context, env *tool.Env, args grepArgs) (tool.Action, err
 // search is one run of grep.
 type search struct {
 	grepArgs
+	env     *tool.Env
 	matcher *matcher
 	list    listing
-	skipped atomic.Int64 // files that are secret or could not be read
+	skipped atomic.Int64 // files that are secret, are closed by a rule or could not be read
 }
 
 func (s *search) showsLines() bool { return s.OutputMode == "" || s.OutputMode == "content" }
@@ -64,7 +65,7 @@ func (s *search) file(ctx context.Context, node vfs.Node, name string, file vfs.
 	if file.Open == nil {
 		return
 	}
-	if onHost(node) && (permission.Secret(file.Path) || name != file.Path && permission.Secret(name)) {
+	if onHost(node) && (permission.Secret(file.Path) || name != file.Path && permission.Secret(name)) || closed(s.env, node, name, file) {
 		s.skipped.Add(1)
 		return
 	}

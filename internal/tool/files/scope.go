@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"deepagent/internal/tool"
 	"deepagent/internal/vfs"
 )
 
@@ -76,6 +77,12 @@ func (s scope) each(ctx context.Context, visit func(node vfs.Node, name string, 
 		return fmt.Sprintf("\n[Stopped after %s. Give a narrower path.]", searchPatience), nil
 	}
 	return "", err
+}
+
+// closed reports whether a rule keeps a file from searches, by the name it is shown under or by its own.
+func closed(env *tool.Env, node vfs.Node, name string, file vfs.Found) bool {
+	return node.Area == vfs.Disk &&
+		(env.Hides(vfs.Rel(vfs.WorkspaceDir, name)) || name != file.Path && env.Hides(vfs.Rel(vfs.WorkspaceDir, file.Path)))
 }
 
 func (s scope) matches(rel string) bool {
