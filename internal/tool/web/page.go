@@ -1,0 +1,79 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"net/url"
+	"strings"
+
+	readability "codeberg.org/readeck/go-readability/v2"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"github.com/andybalholm/cascadia"
+	"github.com/go-shiori/dom"
+	"golang.org/x/net/html"
+)
+
+// leastArticle is the length under which a page is taken to have no main text, as with an index, and is given whole.
+const leastArticle = 250
+
+// markdownOf returns a page's main content. The libraries cannot be
+// interrupted, so a call that is stopped leaves them to finish alone.
+func markdownOf(ctx context.Context, page []byte, address *url.URL) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = convert(page, address)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func convert(page []byte, address *url.URL) (string, error) {
+	root, err := html.Parse(bytes.NewReader(page))
+	if err != nil {
+		return "", err
+	}
+	if tag := find(root, "base[href]"); tag != nil {
+		if based, err := address.Parse(dom.GetAttribute(tag, "href")); err == nil {
+			address = based
+		}
+	}
+	parser := readability.NewParser()
+	parser.KeepClasses = true // they name the language of a block of code
+	article, err := parser.ParseDocument(root, address)
+	if err == nil && article.Node != nil && len(textOf(article.Node)) >= leastArticle {
+		root = article.Node
+	}
+	for _, noise := range cascadia.QueryAll(root, cascadia.MustCompile(`img[src^="data:"], svg, template`)) {
+		noise.Parent.RemoveChild(noise)
+	}
+	tables := table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))
+	plugins := converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(), tables)
+	markdown, err := converter.NewConverter(plugins).ConvertNode(root, converter.WithDomain(address.String()))
+	text := string(markdown)
+	if title := brief(article.Title(), 200); title != "" && text != "" && !strings.HasPrefix(text, "# ") {
+		text = "# " + title + "\n\n" + text
+	}
+	return text, err
+}
+
+func find(root *html.Node, selector string) *html.Node {
+	return cascadia.Query(root, cascadia.MustCompile(selector))
+}
+
+func textOf(node *html.Node) string {
+	if node == nil {
+		return ""
+	}
+	return strings.Join(strings.Fields(dom.TextContent(node)), " ")
+}
