@@ -3,6 +3,7 @@ package agentproto
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,25 +39,27 @@ type Client struct {
 
 // CreateThread returns the id of a new thread.
 func (c Client) CreateThread(ctx context.Context) (string, error) {
-	var created struct {
-		ID string `json:"thread_id"`
-	}
-	err := c.do(ctx, http.MethodPost, "/threads", struct{}{}, &created)
-	return created.ID, err
+	return c.create(ctx, "/threads", struct{}{}, "thread_id")
 }
 
 // StartRun sends a message to a graph, in place of any run that is going, and
 // returns the new run's id.
 func (c Client) StartRun(ctx context.Context, threadID, graph, message string) (string, error) {
-	var created struct {
-		ID string `json:"run_id"`
-	}
-	err := c.do(ctx, http.MethodPost, "/threads/"+url.PathEscape(threadID)+"/runs", map[string]any{
+	return c.create(ctx, "/threads/"+url.PathEscape(threadID)+"/runs", map[string]any{
 		"assistant_id":       graph,
 		"input":              map[string]any{"messages": []map[string]string{{"role": "user", "content": message}}},
 		"multitask_strategy": "interrupt",
-	}, &created)
-	return created.ID, err
+	}, "run_id")
+}
+
+func (c Client) create(ctx context.Context, path string, body any, field string) (string, error) {
+	var created map[string]any
+	err := c.do(ctx, http.MethodPost, path, body, &created)
+	id, _ := created[field].(string)
+	if err == nil && id == "" {
+		err = fmt.Errorf("the server sent no %s; check that the subagent's url is that of an Agent Protocol server", field)
+	}
+	return id, err
 }
 
 // Cancel stops a run.
@@ -79,7 +82,9 @@ func (c Client) Outcome(ctx context.Context, threadID, runID string) (thread.Tas
 	}
 	switch run.Status {
 	case thread.TaskSuccess:
-	case thread.TaskError, thread.TaskTimeout, thread.TaskInterrupted:
+	case thread.TaskError:
+		return run.Status, cmp.Or(textOf(run.Error), c.failure(ctx, threadID)), nil
+	case thread.TaskTimeout, thread.TaskInterrupted:
 		return run.Status, textOf(run.Error), nil
 	default:
 		return thread.TaskRunning, "", nil
@@ -93,6 +98,20 @@ func (c Client) Outcome(ctx context.Context, threadID, runID string) (thread.Tas
 		return run.Status, messages[len(messages)-1].Text(), err
 	}
 	return run.Status, "", err
+}
+
+// failure finds why a run failed, which LangGraph records only in the thread's state.
+func (c Client) failure(ctx context.Context, threadID string) string {
+	var state struct {
+		Tasks []struct{ Error json.RawMessage }
+	}
+	_ = c.do(ctx, http.MethodGet, "/threads/"+url.PathEscape(threadID)+"/state", nil, &state) // not every server has the route
+	for _, task := range state.Tasks {
+		if why := textOf(task.Error); why != "" {
+			return why
+		}
+	}
+	return "Its server gave no reason."
 }
 
 // Thread is a thread on the server.
@@ -112,7 +131,8 @@ func (m Message) Text() string { return textOf(m.Content) }
 
 // Thread fetches a thread.
 func (c Client) Thread(ctx context.Context, id string) (remote Thread, err error) {
-	return remote, c.do(ctx, http.MethodGet, "/threads/"+url.PathEscape(id), nil, &remote)
+	err = c.do(ctx, http.MethodGet, "/threads/"+url.PathEscape(id), nil, &remote)
+	return remote, err
 }
 
 // textOf reads content that is a string or a list of blocks. Anything else
@@ -161,5 +181,8 @@ func (c Client) do(ctx context.Context, method, path string, body, into any) err
 	case err != nil || into == nil:
 		return err
 	}
-	return json.Unmarshal(reply, into)
+	if err := json.Unmarshal(reply, into); err != nil {
+		return fmt.Errorf("the server at %s does not answer in the Agent Protocol: %w", request.URL.Host, err)
+	}
+	return nil
 }

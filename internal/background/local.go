@@ -2,6 +2,8 @@ package background
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
 	"strings"
 
 	"deepagent/internal/agent"
@@ -9,15 +11,53 @@ import (
 	"deepagent/internal/thread"
 )
 
+// seated reports whether a task that runs here takes one of its chat's seats.
+// It keeps the seat while it waits, since an approval lets it go on at once.
+func seated(task store.Task) bool {
+	return task.RemoteThread == "" && (task.Status == thread.TaskRunning || task.Status == thread.TaskWaiting)
+}
+
 func (s *Service) full(ctx context.Context, chat string) (bool, error) {
 	tasks, err := s.store.Tasks(ctx, chat)
-	running := 0
+	taken := 0
 	for _, task := range tasks {
-		if task.Status == thread.TaskRunning && task.RemoteThread == "" {
-			running++
+		if seated(task) {
+			taken++
 		}
 	}
-	return running >= agent.MostSubagents, err
+	return taken >= agent.MostSubagents, err
+}
+
+func (s *Service) updateLocal(ctx context.Context, task store.Task, message string) error {
+	if full, err := s.full(ctx, task.Thread); err != nil {
+		return err
+	} else if full && !seated(task) {
+		return fmt.Errorf("This task is not running, and %d others are, which is the limit. Send this again when one has ended.", agent.MostSubagents)
+	}
+	if task.Status == thread.TaskWaiting {
+		if err := s.withdraw(ctx, task); err != nil {
+			return err
+		}
+	}
+	return s.send(ctx, task, (&thread.Said{ID: rand.Text(), Text: message}).Mail())
+}
+
+// withdraw takes a task's requests for approval off its chat.
+func (s *Service) withdraw(ctx context.Context, task store.Task) error {
+	t, err := s.store.ThreadByKey(ctx, task.ID)
+	if err != nil {
+		return err
+	}
+	state, err := s.runner.State(ctx, t)
+	if err != nil {
+		return err
+	}
+	var mail []thread.Mail
+	for _, ask := range state.Asks {
+		mail = append(mail, (&thread.Answered{ID: ask.ID, Withdrawn: true}).Mail())
+	}
+	_, err = s.runner.Post(ctx, store.Thread{Key: task.Thread}, mail...)
+	return err
 }
 
 // send delivers mail to a task's thread, behind its description if it has not
@@ -57,7 +97,7 @@ func (s *Service) Progress(ctx context.Context, t store.Thread, state *thread.St
 }
 
 func (s *Service) conclude(ctx context.Context, task *store.Task, state *thread.State, status thread.TaskStatus, result string) error {
-	task.Status, task.Result = status, result
+	task.Status, task.Result = status, s.config().MaskLong(result)
 	return s.report(ctx, *task, state.Run.Run, status, result)
 }
 

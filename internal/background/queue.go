@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"deepagent/internal/config"
 	"deepagent/internal/runner"
@@ -22,6 +21,8 @@ const (
 	sweepEvery = time.Second
 	jobTimeout = 45 * time.Second
 	workers    = 16
+	// Polls have workers of their own, which servers that hang can use up.
+	pollQueue = "polls"
 )
 
 // Service runs background work. It is safe for concurrent use.
@@ -36,13 +37,14 @@ type Service struct {
 
 	mu    sync.Mutex
 	queue store.Queue // nil until there is work, so that most servers never pay for it
-	// starting keeps two jobs from both taking a chat's last free seat.
-	starting sync.Mutex
+	locks locks       // see hold
+	// pollers has the newest job that polls each remote run.
+	pollers map[taskJob]int64
 }
 
 // New returns a service, which must be closed.
 func New(db *store.Store, runs *runner.Runner, settings func() *config.Config) *Service {
-	s := &Service{store: db, runner: runs, config: settings}
+	s := &Service{store: db, runner: runs, config: settings, pollers: map[taskJob]int64{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -115,10 +117,13 @@ func (s *Service) resumeTasks() error {
 	return err
 }
 
+// dispatch adds a job even if the task has one, which may have died with its process.
 func (s *Service) dispatch(task store.Task) error {
-	return s.enqueue(taskJob{task.ID, task.RemoteRun}, &river.InsertOpts{UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: []rivertype.JobState{
-		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled,
-	}}})
+	options := &river.InsertOpts{}
+	if task.RemoteRun != "" {
+		options.Queue = pollQueue
+	}
+	return s.enqueue(taskJob{task.ID, task.RemoteRun}, options)
 }
 
 func (s *Service) enqueue(job river.JobArgs, options *river.InsertOpts) error {
@@ -141,7 +146,7 @@ func (s *Service) open() (store.Queue, error) {
 	}))
 	river.AddWorker(work, river.WorkFunc(s.advance))
 	queue, err := s.store.Queue(s.ctx, &river.Config{
-		Workers: work, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
+		Workers: work, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}, pollQueue: {MaxWorkers: workers}},
 		FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout, CompletedJobRetentionPeriod: time.Hour,
 		Logger: slog.New(errorsOnly{slog.Default().Handler()}),

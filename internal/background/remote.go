@@ -37,17 +37,30 @@ func (s *Service) remote(task store.Task) (config.AsyncSubagent, error) {
 
 // poll asks once how a remote run is doing. A server that is down is asked
 // again, since it may only be restarting.
-func (s *Service) poll(ctx context.Context, job *river.Job[taskJob]) error {
+func (s *Service) poll(ctx context.Context, job *river.Job[taskJob]) (err error) {
+	if s.superseded(job) {
+		return nil
+	}
+	defer func() {
+		if err == nil { // no snooze, so this was the last poll
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.pollers, job.Args)
+		}
+	}()
 	task, err := s.store.Task(ctx, job.Args.Task)
 	if err != nil || task.RemoteRun != job.Args.Run || !task.Status.Open() {
 		return unlessDeleted(err)
 	}
 	subagent, err := s.remote(task)
 	if err != nil {
-		return s.report(ctx, task, task.RemoteRun, thread.TaskError, err.Error())
+		return s.settle(ctx, task, thread.TaskError, err.Error())
 	}
 	status, result, err := clientOf(subagent).Outcome(ctx, task.RemoteThread, task.RemoteRun)
-	if errors.Is(err, agentproto.ErrGone) || err != nil && ctx.Err() == nil && time.Since(job.CreatedAt) > giveUpAfter {
+	if ctx.Err() != nil {
+		return river.JobSnooze(0) // shutting down, which is not the server's fault
+	}
+	if errors.Is(err, agentproto.ErrGone) || err != nil && time.Since(job.CreatedAt) > giveUpAfter {
 		status, result, err = thread.TaskError, "The task was lost: "+err.Error(), nil
 	}
 	if err != nil {
@@ -56,14 +69,21 @@ func (s *Service) poll(ctx context.Context, job *river.Job[taskJob]) error {
 	return s.settle(ctx, task, status, result)
 }
 
+// superseded keeps restarts, which each add a job, from multiplying the polls.
+func (s *Service) superseded(job *river.Job[taskJob]) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pollers[job.Args] = max(s.pollers[job.Args], job.ID)
+	return s.pollers[job.Args] > job.ID
+}
+
 // settle acts on a poll, unless the task was updated or cancelled meanwhile:
 // either makes the polled run end as interrupted, which is no news.
 func (s *Service) settle(ctx context.Context, polled store.Task, status thread.TaskStatus, result string) error {
-	s.starting.Lock()
-	defer s.starting.Unlock()
+	defer s.locks.lock(polled.ID)()
 	task, err := s.store.Task(ctx, polled.ID)
 	switch {
-	case err != nil || task != polled:
+	case err != nil || task.RemoteRun != polled.RemoteRun || !task.Status.Open():
 		return unlessDeleted(err)
 	case !status.Open():
 		return s.report(ctx, task, task.RemoteRun, status, result)
@@ -81,8 +101,6 @@ func (s *Service) updateRemote(ctx context.Context, task store.Task, message str
 	if err != nil {
 		return err
 	}
-	s.starting.Lock()
-	defer s.starting.Unlock()
 	if task.RemoteRun, err = clientOf(subagent).StartRun(ctx, task.RemoteThread, subagent.GraphID, message); err != nil {
 		return err
 	}
@@ -101,8 +119,8 @@ func (s *Service) cancelRemote(ctx context.Context, task store.Task) error {
 	}
 	result := ""
 	if err != nil {
-		slog.Warn("cannot cancel a remote task", "task", task.ID, "error", err)
-		result = "Its server could not be told, so it may still be running there: " + err.Error()
+		slog.Warn("cannot cancel a remote task", "task", task.ID, "error", s.config().Mask(err.Error()))
+		result = "Its server could not be told, so it may still be running there: " + s.config().Mask(err.Error())
 	}
 	return s.report(ctx, task, task.RemoteRun, thread.TaskCancelled, result)
 }

@@ -63,42 +63,62 @@ func (t Tasks) Find(ctx context.Context, id string) (store.Task, error) {
 	return task, err
 }
 
+// hold returns one of the tasks, which nothing else here changes until unlock.
+// Local tasks share their chat's lock, because they share its seats.
+func (t Tasks) hold(ctx context.Context, id string) (task store.Task, unlock func(), err error) {
+	if task, err = t.Find(ctx, id); err != nil {
+		return task, nil, err
+	}
+	name := task.ID
+	if task.RemoteThread == "" {
+		name = task.Thread
+	}
+	unlock = t.locks.lock(name)
+	if task, err = t.Find(ctx, id); err != nil {
+		unlock()
+	}
+	return task, unlock, err
+}
+
 // Update gives a task new instructions, and starts it again if it had ended.
 func (t Tasks) Update(ctx context.Context, id, message string) error {
-	task, err := t.Find(ctx, id)
+	task, unlock, err := t.hold(ctx, id)
 	if err != nil {
 		return err
 	}
+	defer unlock()
 	if task.RemoteThread != "" {
 		return t.updateRemote(ctx, task, message)
 	}
-	return t.send(ctx, task, (&thread.Said{ID: rand.Text(), Text: message}).Mail())
+	return t.updateLocal(ctx, task, message)
 }
 
 // Cancel ends a task that is still open.
 func (t Tasks) Cancel(ctx context.Context, id string) error {
-	t.starting.Lock()
-	defer t.starting.Unlock()
-	task, err := t.Find(ctx, id)
-	switch {
-	case err != nil || !task.Status.Open():
+	task, unlock, err := t.hold(ctx, id)
+	if err != nil {
 		return err
+	}
+	defer unlock()
+	switch {
+	case !task.Status.Open():
+		return nil
 	case task.RemoteThread != "":
 		return t.cancelRemote(ctx, task)
+	case task.Status == thread.TaskPending:
+		return t.report(ctx, task, rand.Text(), thread.TaskCancelled, "")
 	}
-	// A run that is going reports its own end.
-	if _, err = t.runner.Post(ctx, store.Thread{Key: id}, thread.Mail{Body: &thread.Stop{}}); err != nil || task.Status == thread.TaskRunning {
-		return err
-	}
-	return t.report(ctx, task, rand.Text(), thread.TaskCancelled, "")
+	// Its run reports its own end.
+	_, err = t.runner.Post(ctx, store.Thread{Key: id}, thread.Mail{Body: &thread.Stop{}})
+	return err
 }
 
 // CancelRemote stops what a chat has going on other servers, before it is deleted.
 func (t Tasks) CancelRemote(ctx context.Context) error {
 	tasks, err := t.store.Tasks(ctx, t.chat.Key)
 	for _, task := range tasks {
-		if task.RemoteThread != "" && task.Status.Open() {
-			err = errors.Join(err, t.cancelRemote(ctx, task))
+		if task.RemoteThread != "" {
+			err = errors.Join(err, t.Cancel(ctx, task.ID))
 		}
 	}
 	return err
@@ -115,11 +135,17 @@ func (s *Service) advance(ctx context.Context, job *river.Job[taskJob]) error {
 	if job.Args.Run != "" {
 		return s.poll(ctx, job)
 	}
-	s.starting.Lock()
-	defer s.starting.Unlock()
 	task, err := s.store.Task(ctx, job.Args.Task)
-	if err != nil || task.Status != thread.TaskPending {
+	if err != nil {
 		return unlessDeleted(err)
+	}
+	task, unlock, err := s.Of(store.Thread{Key: task.Thread}).hold(ctx, task.ID)
+	if err != nil {
+		return unlessDeleted(err)
+	}
+	defer unlock()
+	if task.Status != thread.TaskPending {
+		return nil
 	}
 	if full, err := s.full(ctx, task.Thread); err != nil {
 		return err

@@ -52,7 +52,7 @@ func (d *driver) jump(head int64) (carried []thread.Body, err error) {
 	}
 	for _, ask := range d.root.state.Asks {
 		if ask.Task != "" && before.Ask(ask.ID) == nil {
-			carried = append(carried, &thread.Answered{ID: ask.ID, Reason: "Settled in another version of the chat."})
+			carried = append(carried, &thread.Answered{ID: ask.ID, Withdrawn: true})
 		}
 	}
 	return carried, nil
@@ -115,7 +115,7 @@ func (d *driver) take(next entry, mail []thread.Mail) error {
 			if ask == nil {
 				continue // settled some other way while the answer was in the post
 			}
-			if ask.Task != "" {
+			if ask.Task != "" && !body.Withdrawn {
 				if _, err := d.Post(d.ctx, store.Thread{Key: ask.Task}, body.Mail()); err != nil {
 					return err
 				}

@@ -18,6 +18,7 @@ func atTurn(b *testing.B, work func(*testing.B, *rig)) {
 	for _, turns := range []int{1, 1000} {
 		b.Run(fmt.Sprint("turn ", turns), func(b *testing.B) {
 			r := newRig(b)
+			r.put("notes", "A line of text.\n")
 			r.base.MaxSteps, r.model.Window = 1<<30, 32_768
 			r.model.Script = func(context.Context, request) reply { return reply{Text: "An answer of a few words."} }
 			for range turns - 1 {
@@ -31,7 +32,12 @@ func atTurn(b *testing.B, work func(*testing.B, *rig)) {
 
 func BenchmarkSendToFirstToken(b *testing.B) {
 	atTurn(b, func(b *testing.B, r *rig) {
-		r.model.Script = func(ctx context.Context, _ request) reply { return r.stall(ctx, "Hello") }
+		r.model.Script = func(ctx context.Context, asked request) reply {
+			if asked.NoCalls {
+				return reply{Text: "A summary."}
+			}
+			return r.stall(ctx, "Hello")
+		}
 		var waited time.Duration
 		for b.Loop() {
 			began := time.Now()
@@ -64,7 +70,7 @@ func steps(next func(step int) llm.Call) func(*testing.B, *rig) {
 }
 
 func BenchmarkToolStep(b *testing.B) {
-	atTurn(b, steps(func(step int) llm.Call { return call("ls", "path", fmt.Sprint("/", step)) }))
+	atTurn(b, steps(func(step int) llm.Call { return call("read_file", "file_path", "notes", "limit", step) }))
 }
 
 func BenchmarkSubagentStep(b *testing.B) {

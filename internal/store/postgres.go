@@ -39,7 +39,7 @@ func postgresDialect() dialect {
 		// the latest texts first. OFFSET 0 and IS TRUE leave the planner no join to
 		// get wrong when its statistics are stale.
 		searches: []string{
-			`SELECT thread, n, seq FROM (SELECT * FROM texts ORDER BY n DESC LIMIT 2000) AS latest WHERE terms @@ $1::tsquery AND ` + ownTexts,
+			`SELECT thread, n, seq FROM (SELECT * FROM texts ORDER BY n DESC LIMIT 10000) AS latest WHERE terms @@ $1::tsquery AND ` + ownTexts,
 			`SELECT thread, n, seq FROM (SELECT thread, n, seq FROM texts WHERE terms @@ $1::tsquery OFFSET 0) AS matching WHERE ` + ownTexts,
 		},
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	longestTerm   = 40        // letters; a longer word is found by its start
-	mostTermBytes = 1_000_000 // per text, which keeps it within a PostgreSQL tsvector
-	snippetBytes  = 600       // enough for the letters that a snippet shows on either side
+	longestTerm   = 40         // letters; a longer word is found by its start
+	mostTermBytes = 1023 << 10 // per text, which keeps it within a PostgreSQL tsvector
+	snippetBytes  = 600        // enough for the letters that a snippet shows on either side
 )
 
 // Text is split into terms here, not by the database, so that both databases

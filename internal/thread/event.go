@@ -113,6 +113,8 @@ type Answered struct {
 	Reason   string          `json:"reason,omitempty"`
 	Args     json.RawMessage `json:"args,omitempty"`  // edited arguments, to run instead
 	Admin    bool            `json:"admin,omitempty"` // an administrator gave it
+	// Withdrawn means that a background task's request no longer stands.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 // ToolStarted is logged before a tool runs, so that after a crash a call is
