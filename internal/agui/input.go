@@ -44,9 +44,13 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	}
 	var parts []struct{ Text string }
 	_ = json.Unmarshal(data, &parts) // other shapes hold no text
+	var texts []string
 	for _, part := range parts {
-		*c = content(strings.TrimSpace(string(*c) + "\n" + part.Text))
+		if part.Text != "" {
+			texts = append(texts, part.Text)
+		}
 	}
+	*c = content(strings.Join(texts, "\n"))
 	return nil
 }
 

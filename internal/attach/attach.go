@@ -3,14 +3,22 @@
 package attach
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"image"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"golang.org/x/image/webp"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -29,7 +37,9 @@ const (
 	inlineBytes = 4 << 10
 )
 
-var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+var pictures = map[string]func(io.Reader) (image.Config, error){
+	"image/png": png.DecodeConfig, "image/jpeg": jpeg.DecodeConfig, "image/gif": gif.DecodeConfig, "image/webp": webp.DecodeConfig,
+}
 
 // Bundle gathers one message's files.
 type Bundle struct {
@@ -51,10 +61,14 @@ func (b *Bundle) Add(ctx context.Context, name string, data []byte) error {
 		b.Files, b.Blobs = map[string][]byte{}, map[string][]byte{}
 	}
 	switch kind := http.DetectContentType(data); {
-	case slices.Contains(pictures, kind):
-		image := &llm.Image{MIME: kind, Blob: thread.BlobName(data)}
-		b.Blobs[image.Blob] = data
-		b.Said.Files = append(b.Said.Files, thread.Attachment{Name: name, Image: image})
+	case pictures[kind] != nil:
+		// A server refuses a broken picture, and with it every later message of the chat.
+		if _, err := pictures[kind](bytes.NewReader(data)); err != nil {
+			return fmt.Errorf("%s cannot be read: the picture is damaged.", name)
+		}
+		picture := &llm.Image{MIME: kind, Blob: thread.BlobName(data)}
+		b.Blobs[picture.Blob] = data
+		b.Said.Files = append(b.Said.Files, thread.Attachment{Name: name, Image: picture})
 	case kind == "application/pdf":
 		text, err := pdfText(ctx, data)
 		if err != nil {
@@ -62,9 +76,12 @@ func (b *Bundle) Add(ctx context.Context, name string, data []byte) error {
 		}
 		b.addText(name, name+".txt", text)
 	default:
-		text, _, err := transform.Bytes(utf.BOMOverride(utf.UTF8.NewDecoder()), data)
+		text, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), data)
 		if err != nil || slices.Contains(text, 0) {
 			return fmt.Errorf("%s cannot be read: attach text, a PDF, or a PNG, JPEG, GIF or WebP picture.", name)
+		}
+		if !utf8.Valid(text) {
+			return fmt.Errorf("%s is not UTF-8 text; save it again as UTF-8.", name)
 		}
 		b.addText(name, name, text)
 	}
@@ -74,13 +91,14 @@ func (b *Bundle) Add(ctx context.Context, name string, data []byte) error {
 func (b *Bundle) addText(name, file string, text []byte) {
 	ending := path.Ext(file)
 	at := folder + file
-	for n := 2; slices.Contains(b.Taken, at) || b.Files[at] != nil; n++ {
+	for n := 2; slices.Contains(b.Taken, at); n++ {
 		at = fmt.Sprintf("%s%s-%d%s", folder, strings.TrimSuffix(file, ending), n, ending)
 	}
-	b.Files[at] = text
+	b.Files[at], b.Taken = text, append(b.Taken, at)
 	b.Said.Files = append(b.Said.Files, thread.Attachment{Name: name, Path: at})
 	note := fmt.Sprintf("Attached: %s (%d bytes). Use read_file or grep on it.", at, len(text))
-	if b.inlined += len(text); b.inlined <= inlineBytes {
+	if b.inlined+len(text) <= inlineBytes {
+		b.inlined += len(text)
 		note = fmt.Sprintf("Attached: %s, which holds:\n%s", at, text)
 	}
 	b.Said.Context = strings.TrimSpace(b.Said.Context + "\n\n" + note)

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/netip"
 	"strings"
 	"time"
@@ -15,20 +16,28 @@ const errWrongPassword = Refusal("Wrong username or password.")
 
 // SignIn checks a password, and returns the cookie of a new session.
 func (s *Service) SignIn(ctx context.Context, name, password string, from netip.Addr) (string, error) {
-	forgive, err := s.throttle.attempt(name, from, time.Now())
+	account, err := s.recognise(ctx, name, password, from)
 	if err != nil {
 		return "", err
+	}
+	cookie := rand.Text()
+	return cookie, s.records.PutSession(ctx, Session{Hash: digest(cookie), Name: account.Name, Proof: s.proof(cookie, account), Expires: time.Now().Add(SessionTime)})
+}
+
+func (s *Service) recognise(ctx context.Context, name, password string, from netip.Addr) (*Account, error) {
+	forgive, err := s.throttle.attempt(name, from, time.Now())
+	if err != nil {
+		return nil, err
 	}
 	account, err := s.records.Account(ctx, name)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if !s.matches(account, password[:min(len(password), longestPassword+1)]) {
-		return "", errWrongPassword
+	if !s.matches(account, password) {
+		return nil, errWrongPassword
 	}
 	forgive()
-	cookie := rand.Text()
-	return cookie, s.records.PutSession(ctx, Session{Hash: digest(cookie), Name: name, Proof: s.proof(cookie, account), Expires: time.Now().Add(SessionTime)})
+	return account, nil
 }
 
 // matches costs one hash whoever is asked about, so its time names no accounts.
@@ -55,7 +64,7 @@ func (s *Service) proof(cookie string, account *Account) string {
 // ChangePassword is SetPassword for someone who must know the old one. It
 // returns the cookie of the one session that is left.
 func (s *Service) ChangePassword(ctx context.Context, name, old, password string, from netip.Addr) (string, error) {
-	if _, err := s.SignIn(ctx, name, old, from); err == errWrongPassword { //nolint:errorlint // our own constant, unwrapped
+	if _, err := s.recognise(ctx, name, old, from); errors.Is(err, errWrongPassword) {
 		return "", Refusal("The current password is wrong.")
 	} else if err != nil {
 		return "", err
@@ -80,7 +89,7 @@ func (s *Service) Admit(ctx context.Context, token string) (string, error) {
 
 // ByCookie returns the user of a browser.
 func (s *Service) ByCookie(ctx context.Context, cookie string) (User, error) {
-	if equal(cookie, sign(s.startup, "cookie")) {
+	if s.startup != "" && equal(cookie, sign(s.startup, "cookie")) {
 		return s.withoutAccounts(ctx)
 	}
 	session, err := s.records.Session(ctx, digest(cookie))

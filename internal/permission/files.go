@@ -14,7 +14,11 @@ var (
 
 // Secret reports whether a file is likely to hold passwords or private keys.
 func Secret(file string) bool {
-	name := path.Base(canonical(file))
+	// A colon starts a stream's name on Windows, and is an ordinary character elsewhere.
+	return secretName(path.Base(canonical(file))) || secretName(strings.ToLower(path.Base(file)))
+}
+
+func secretName(name string) bool {
 	if strings.HasPrefix(name, ".env") {
 		return name != ".env.example"
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"deepagent/internal/config"
 	"deepagent/internal/llm"
 )
 
@@ -102,7 +103,7 @@ func (s *schema) missing(fields map[string]any) (names []string) {
 }
 
 func (s *schema) unknownField(name string, fields map[string]any) error {
-	guess := Nearest(name, s.Properties.names())
+	guess := config.Nearest(name, s.Properties.names())
 	if missing := s.missing(fields); guess == "" && len(missing) == 1 {
 		guess = missing[0]
 	}
