@@ -42,7 +42,7 @@ func (s *repoServer) check(errs ...error) {
 func serveRepos(t *testing.T) *repoServer {
 	s, file := &repoServer{t: t}, filepath.Join(t.TempDir(), "deepagent.toml")
 	s.check(os.WriteFile(file, []byte("[model]\nname = \"scripted\"\n"), 0o600))
-	settings, err := app.Load(config.Options{Path: file, DataDir: filepath.Join(t.TempDir(), "data"), Env: map[string]string{}})
+	settings, err := app.Load(config.Options{Path: file, DataDir: filepath.Join(t.TempDir(), "data"), Env: map[string]string{}}, nil, false)
 	s.check(err)
 	site, err := app.Listen(settings.Config, "127.0.0.1", 0, "")
 	s.check(err)

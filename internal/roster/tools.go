@@ -148,7 +148,7 @@ func graphReaders(tools []tool.Tool) (readers []tool.Tool) {
 		t.ReadOnly, t.Plan = true, func(ctx context.Context, env *tool.Env, args json.RawMessage) (tool.Action, error) {
 			var fields map[string]json.RawMessage
 			_ = json.Unmarshal(args, &fields) // always an object
-			delete(fields, "project_path") // it could name another folder's graph
+			delete(fields, "project_path")    // it could name another folder's graph
 			action, err := plan(ctx, env, mustJSON(fields))
 			return tool.Action{Run: action.Run}, err
 		}
