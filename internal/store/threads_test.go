@@ -175,7 +175,7 @@ func TestFiles(t *testing.T) {
 func TestNULAndBadUTF8AreStorable(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		const odd, cleaned = "a\x00b\xffc", "a\uFFFDb\uFFFDc"
-		row := Thread{Owner: "ann", ID: odd, Title: odd, Settings: Settings{odd, odd}}
+		row := Thread{Owner: "ann", ID: odd, Title: odd, Settings: Settings{Model: odd, Reasoning: odd}}
 		receipt := must(s.Deliver(ctx, Delivery{Thread: row, Mail: letter(odd), Files: map[string][]byte{odd: nil}}))
 		c := &chat{receipt.Thread, s, *receipt.Lease}
 		must(c.write(Batch{Taken: []string{receipt.Accepted[0].Key}}, receipt.Accepted[0].Body))
