@@ -62,6 +62,8 @@ func languages(configured map[string]config.LanguageServer) (all []language) {
 
 func programName(command string) string { return strings.TrimSuffix(filepath.Base(command), ".exe") }
 
+func (l language) isGopls() bool { return programName(l.command) == "gopls" }
+
 func (l language) serves(file string) bool {
 	return slices.Contains(l.extensions, strings.ToLower(filepath.Ext(file)))
 }
@@ -79,7 +81,8 @@ func (l language) prepare(dir string) (cmd *exec.Cmd, options object, err error)
 	}
 	switch programName(l.command) {
 	case "gopls":
-		options = object{"verboseWorkDoneProgress": true, "diagnosticsDelay": "0s"}
+		// With no delay at all it skips the pass that loads a new package.
+		options = object{"verboseWorkDoneProgress": true, "diagnosticsDelay": "1ms"}
 	case "rust-analyzer":
 		off := object{"enable": false}
 		options = object{"cargo": object{"buildScripts": off}, "procMacro": off, "checkOnSave": false}

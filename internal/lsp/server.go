@@ -60,7 +60,7 @@ func (s *server) run(ctx context.Context, files []string, work func(*session) er
 	s.idle.Reset(s.idleAfter)
 	c := s.session
 	if err = c.ready(ctx); err == nil {
-		if err = c.sync(files); err == nil {
+		if err = c.sync(ctx, files); err == nil {
 			err = work(c)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -143,14 +144,15 @@ func (c *session) close() {
 }
 
 // sync tells the server what has changed on disk, and opens the files.
-func (c *session) sync(files []string) error {
+func (c *session) sync(ctx context.Context, files []string) error {
 	select {
 	case <-c.conn.DisconnectNotify():
 		return jsonrpc2.ErrClosed
 	default:
 	}
 	var err error
-	if events := c.changes(); events != nil {
+	events, fresh := c.changes()
+	if events != nil {
 		c.news.expect("")
 		err = c.notify("workspace/didChangeWatchedFiles", object{"changes": events})
 	}
@@ -162,19 +164,28 @@ func (c *session) sync(files []string) error {
 			err = errors.Join(err, c.show(file))
 		}
 	}
-	for _, file := range files {
-		if _, open := c.open[file]; !open {
-			err = errors.Join(err, c.show(file))
+	for _, file := range slices.Concat(files, fresh[:min(len(fresh), maxOpen/4)]) {
+		if _, open := c.open[file]; open || err != nil {
+			continue
+		}
+		// gopls loads a new package only when a file of it is opened, and gives that up at the next change.
+		if err = c.show(file); err == nil && c.isGopls() && slices.Contains(fresh, file) {
+			err = c.settle(ctx)
 		}
 	}
 	return err
 }
 
-func (c *session) changes() (events []object) {
+// changes returns the events since it was last asked, and a new source file from each folder that has one.
+func (c *session) changes() (events []object, fresh []string) {
+	folders := map[string]bool{}
 	now := stamps(c.dir, c.language)
 	for file, stamp := range now {
 		if old, known := c.known[file]; !known {
 			events = append(events, object{"uri": uriOf(c.dir, file), "type": created})
+			if c.serves(file) && !folders[path.Dir(file)] {
+				fresh, folders[path.Dir(file)] = append(fresh, file), true
+			}
 		} else if old != stamp {
 			events = append(events, object{"uri": uriOf(c.dir, file), "type": changed})
 		}
@@ -186,7 +197,7 @@ func (c *session) changes() (events []object) {
 		}
 	}
 	c.known = now
-	return events
+	return events, fresh
 }
 
 // show gives the server a file's text, unless it has it.
@@ -225,7 +236,7 @@ func (c *session) shut(file string) error {
 // gopls announces each piece of work before it reads the next message, so once it
 // has answered any request, even by refusing it, its announcements are enough.
 func (c *session) settle(ctx context.Context) error {
-	announces := programName(c.command) == "gopls"
+	announces := c.isGopls()
 	if announces {
 		err := c.conn.Call(ctx, "$/ping", object{}, nil)
 		if _, refused := errors.AsType[*jsonrpc2.Error](err); err != nil && !refused {

@@ -113,7 +113,10 @@ func TestQuestionsAboutASymbol(t *testing.T) {
 	d.tells("lsp_diagnostics", args{"file_path": "old/old.go"}, "No problems", "!Other files")
 	d.tells("lsp_references", at("main.go", 5, "Brew"), "/workspace/old/new.go:5:")
 	d.env.Readable = func(path string) bool { return path != "old/new.go" }
-	d.tells("lsp_references", at("main.go", 5, "Brew"), "!new.go", "Showing 2 of 3")
+	if err := os.CopyFS(filepath.Join(d.dir, "copy"), os.DirFS(filepath.Join(d.dir, "old"))); err != nil {
+		t.Fatal(err)
+	}
+	d.tells("lsp_references", at("main.go", 5, "Brew"), "!old/new.go", "copy/new.go", "Showing 3 of 4")
 }
 
 func TestAChangeReportsOnlyTheErrorsThatItCaused(t *testing.T) {
@@ -124,6 +127,7 @@ func TestAChangeReportsOnlyTheErrorsThatItCaused(t *testing.T) {
 	d.tells("edit_file", edit("tea/tea.go", "minutes, cups int", "minutes int"), "Replaced", "!error")
 	d.tells("edit_file", edit("old/old.go", "var A", "// A is moved down.\nvar A"), "Replaced", "!error")
 	d.tells("write_file", args{"file_path": "pot/pot.go", "content": "package pot\n\nvar Size int = \"big\"\n"}, "/workspace/pot/pot.go:3: error:")
+	d.tells("apply_patch", args{"patch": "*** Add File: x/x.go\n+package x\n+var _ = x\n*** Add File: y/y.go\n+package y\n+var _ = y\n*** End Patch"}, "undefined: x", "undefined: y")
 	d.tells("apply_patch", args{"patch": "*** Begin Patch\n*** Delete File: tea/tea.go\n*** End Patch"}, "Deleted", "/workspace/main.go:3: error:")
 }
 
