@@ -97,6 +97,9 @@ func (r *request) panel(c templates.Conversation) (panel templates.Panel, err er
 	if panel.Tasks, err = r.Store.Tasks(r.ctx, r.chat.Key); err != nil {
 		return panel, err
 	}
+	if panel.Asks, err = r.taskAsks(panel.Tasks); err != nil {
+		return panel, err
+	}
 	panel.Files, err = r.Store.Scratch(r.chat.Key).List(r.ctx)
 	for _, turn := range c.Turns {
 		for _, path := range turn.Changed() {
@@ -106,6 +109,15 @@ func (r *request) panel(c templates.Conversation) (panel templates.Panel, err er
 		}
 	}
 	return panel, err
+}
+
+// taskAsks reads the whole log, and so only while a task is waiting.
+func (r *request) taskAsks(tasks []store.Task) ([]*thread.Asked, error) {
+	if !slices.ContainsFunc(tasks, func(task store.Task) bool { return task.Status == thread.TaskWaiting }) {
+		return nil, nil
+	}
+	state, err := r.Runner.State(r.ctx, r.chat)
+	return slices.DeleteFunc(state.Asks, func(ask *thread.Asked) bool { return ask.Task == "" }), err
 }
 
 func (r *request) older() error {

@@ -164,6 +164,8 @@ func changesPanel(event thread.Event) bool {
 		return body.Todos != nil || body.Changed() != nil
 	case *thread.Said:
 		return body.Files != nil
+	case *thread.Asked, *thread.Answered:
+		return true
 	}
 	return false
 }

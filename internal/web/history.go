@@ -95,6 +95,7 @@ func (r *request) around() error {
 	}
 	return r.render(append(parts, r.title(r.chat.Title),
 		templates.Partial("#topbar", "innerMorph", templates.Topbar(r.chat, panel)),
+		templates.Partial("#asks", "innerMorph", templates.TaskAsks(c.View, panel.Asks)),
 		templates.Partial("#panel", "innerMorph", templates.PanelView(c.View, panel)))...)
 }
 
