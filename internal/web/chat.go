@@ -85,9 +85,13 @@ func (r *request) chatPage() (err error) {
 }
 
 func (r *request) renderChat(chat templates.Chat) error {
-	chat.Model = cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name)
-	chat.Effort = r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning
+	chat.Model, chat.Effort = r.choices()
 	return r.page(func(frame templates.Frame) templ.Component { return templates.ChatPage(frame, chat) })
+}
+
+// choices returns what the chat's next run will use, as its pickers name it.
+func (r *request) choices() (model, reasoning string) {
+	return cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name), r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning
 }
 
 func (r *request) panel(c templates.Conversation) (panel templates.Panel, err error) {

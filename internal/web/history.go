@@ -76,11 +76,13 @@ func (r *request) around() error {
 	if err != nil {
 		return err
 	}
+	r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current)
 	parts := []templ.Component{
+		templates.Partial("#choices", "outerHTML", templates.Choices(r.choices())),
 		templates.Partial("#history", "innerMorph", templates.HistoryPage(h)),
 		templates.Partial("#banner", "innerMorph", templates.Banner(r.roster.Rejected)),
 	}
-	if r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current); errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
 		return r.render(parts...)
 	} else if err != nil {
 		return err

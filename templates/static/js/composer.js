@@ -1,7 +1,7 @@
 // Writing and sending: the composer, its draft, and editing a sent message.
 import { attached, setAttached } from "./attachments.js";
 import { closeSuggestions, menuTakes } from "./complete.js";
-import { $, action, all, composing, on, page, place, request } from "./dom.js";
+import { $, action, all, composing, on, onHtmx, page, place, request } from "./dom.js";
 import { follow } from "./scroll.js";
 import { claim } from "./stream.js";
 
@@ -96,7 +96,18 @@ action("sign-out", () => Object.keys(localStorage).filter((key) => key.startsWit
 on("change", "[data-setting]", () => {
   const settings = new FormData(form);
   settings.delete("text");
-  if (!$("#new-chat")) sending = sending.then(() => void request("POST", `${form.dataset.url}/settings`, settings));
+  if (!$("#new-chat")) sending = sending.then(async () => void (await request("POST", `${form.dataset.url}/settings`, settings)));
+});
+
+// The pickers follow the server only when it changes, which leaves a new chat's own choice alone.
+const known = { ...$("#choices")?.dataset };
+onHtmx("after:settle", () => {
+  for (const [name, value = ""] of Object.entries($("#choices")?.dataset ?? {})) {
+    const picker = /** @type {HTMLSelectElement} */ ($(`#${name}`));
+    if (!picker || known[name] === value) continue;
+    picker.value = known[name] = value;
+    if (picker.value !== value) picker.add(new Option(value || "The model's own", value, true, true));
+  }
 });
 
 action("edit", (button) => {
