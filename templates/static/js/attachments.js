@@ -4,6 +4,8 @@ import { $, action, complain, icon, make, on } from "./dom.js";
 // The server holds the same limits. Checking here spares the upload.
 const mostFileBytes = 25 << 20;
 const mostRequestBytes = 31 << 20;
+// A browser takes many seconds to lay out more than this in a field.
+const mostPastedCharacters = 200_000;
 
 /** @type {File[]} */
 let files = [];
@@ -27,7 +29,7 @@ function chip(file) {
   return make("span", { className: "chip" }, preview, make("span", {}, file.name), remove);
 }
 
-/** @param {FileList | null | undefined} list */
+/** @param {FileList | File[] | null | undefined} list */
 function add(list) {
   for (const file of list ?? []) {
     if (file.size > mostFileBytes) complain(`${file.name} is over the upload limit of 25 MB.`);
@@ -44,6 +46,11 @@ on("change", "#files", (element) => {
   input.value = "";
 });
 on("paste", "#message", (_, event) => {
+  const text = event.clipboardData?.getData("text/plain") ?? "";
+  if (text.length > mostPastedCharacters) {
+    event.preventDefault();
+    return add([new File([text], "pasted.txt", { type: "text/plain" })]);
+  }
   // Office programs put a picture of copied text beside the text itself.
   if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/plain")) return;
   event.preventDefault();

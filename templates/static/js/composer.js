@@ -1,9 +1,12 @@
 // Writing and sending: the composer, its draft, and editing a sent message.
 import { attached, setAttached } from "./attachments.js";
 import { closeSuggestions, menuTakes } from "./complete.js";
-import { $, action, all, composing, on, onHtmx, page, place, request } from "./dom.js";
+import { $, action, all, complain, composing, on, onHtmx, page, place, request } from "./dom.js";
 import { follow } from "./scroll.js";
 import { claim } from "./stream.js";
+
+// The server holds the same limit. Checking here leaves the text where it is.
+const mostMessageBytes = 1 << 20;
 
 const form = /** @type {HTMLFormElement} */ ($("#composer"));
 const field = /** @type {HTMLTextAreaElement} */ ($("#message"));
@@ -17,6 +20,8 @@ let sending = Promise.resolve();
 
 /** @param {HTMLTextAreaElement} area */
 function fit(area) {
+  // Measuring lays the whole text out again, and a long one fills the field anyway.
+  if (area.value.length > 10_000) return void (area.style.height = "100vh");
   area.style.height = "auto";
   area.style.height = `${area.scrollHeight}px`;
 }
@@ -63,6 +68,7 @@ async function deliver(text, files) {
 function send() {
   const text = field.value, files = attached();
   if (!text.trim() && !files.length) return;
+  if (new Blob([text]).size > mostMessageBytes) return complain("The message is over the limit of 1 MB. Attach it as a file instead.");
   field.value = "";
   setAttached([]);
   closeSuggestions();
