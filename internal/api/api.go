@@ -42,6 +42,9 @@ func (a *API) signedIn(handle func(*fiber.Ctx, auth.User) error) fiber.Handler {
 			c.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 			err = fiber.NewError(fiber.StatusUnauthorized, "Send an API token as Authorization: Bearer or x-api-key. To make one: deepagent token create")
 		} else if err == nil {
+			if user.Account {
+				a.Roster.Shared()
+			}
 			err = handle(c, user)
 		}
 		if err == nil {

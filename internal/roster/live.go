@@ -27,6 +27,7 @@ type Roster struct {
 	// Rejected lists the faults of a newer configuration that could not be used.
 	Rejected []config.Problem
 	live     *Live
+	personal bool // Skills include the home folder's
 }
 
 // Live is the current roster, and what outlasts any one of them.
@@ -79,7 +80,22 @@ func (l *Live) Reload() {
 
 func (l *Live) adopt(c *config.Config) {
 	l.MCP.Configure(c.MCP, c.Agent.MCPServers)
-	l.current.Store(&Roster{Config: c, Skills: LoadSkills(c, l.personal()), live: l})
+	personal := l.personal()
+	l.current.Store(&Roster{Config: c, Skills: LoadSkills(c, personal), live: l, personal: personal})
+}
+
+// Shared returns the roster for someone with an account. The first account may
+// be added while the server runs, and then the home folder's skills must go.
+func (l *Live) Shared() *Roster {
+	if current := l.Current(); !current.personal {
+		return current
+	}
+	l.reloading.Lock()
+	defer l.reloading.Unlock()
+	shared := *l.Current()
+	shared.Skills, shared.personal = LoadSkills(shared.Config, false), false
+	l.current.Store(&shared)
+	return &shared
 }
 
 // LoadSkills loads each agent's skills, as Roster.Skills holds them.

@@ -33,6 +33,9 @@ func (r *request) admit(access Access) (ok bool, err error) {
 		return false, err
 	}
 	r.site.User = r.user
+	if r.user.Account {
+		r.roster = r.Roster.Shared()
+	}
 	switch {
 	case access == Admin && !r.user.Admin:
 		return false, fiber.NewError(fiber.StatusForbidden, "Only an administrator can do this.")
