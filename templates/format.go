@@ -69,7 +69,10 @@ func statsLine(stats thread.Stats) string {
 			tokens = "about " + tokens
 		}
 		if stats.Writing >= leastTimed {
-			speed = fmt.Sprintf("%.0f tokens/s", float64(stats.Tokens)*1000/float64(stats.Writing))
+			rate := float64(stats.Tokens) * 1000 / float64(stats.Writing)
+			if speed = fmt.Sprintf("%.0f tokens/s", rate); rate < 10 {
+				speed = fmt.Sprintf("%.1f tokens/s", rate)
+			}
 		}
 	}
 	return joined(tokens, speed, duration(stats.Millis))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"strings"
 
 	"github.com/gofiber/fiber/v2"
 
@@ -22,7 +23,10 @@ func Explain(c *fiber.Ctx, err error) *fiber.Error {
 		if refusal == fiber.ErrRequestEntityTooLarge {
 			return fiber.NewError(refusal.Code, fmt.Sprintf("The request is over the limit of %d MB.", MostBodyBytes>>20))
 		}
-		return refusal
+		if !strings.HasPrefix(refusal.Message, "Cannot "+c.Method()+" ") { // Fiber's words for an unknown route
+			return refusal
+		}
+		err = store.ErrNotFound
 	}
 	if refusal, ok := errors.AsType[auth.Refusal](err); ok {
 		return fiber.NewError(fiber.StatusUnprocessableEntity, refusal.Error())

@@ -9,9 +9,8 @@ import { isDark } from "./shell.js";
 async function copy(button, text) {
   const copied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
   if (!copied && !copyBySelection(text)) return complain("The browser would not copy. Select the text and copy it by hand.");
-  const before = [...button.childNodes];
   button.replaceChildren(icon("check"));
-  setTimeout(() => button.replaceChildren(...before), 1200);
+  setTimeout(() => button.replaceChildren(icon("copy")), 1200);
 }
 
 /**
