@@ -18,6 +18,8 @@ function connect() {
   const link = make("div", {});
   link.setAttribute("hx-sse:connect", `${stream.dataset.url}?${new URLSearchParams({ cursor: stream.dataset.cursor ?? "", once: String(polling) })}`);
   link.setAttribute("hx-config", JSON.stringify({ sse: { reconnectDelay: polling ? pollMillis : 500 } }));
+  // htmx's first pass over the page may find this while it connects. A second stream would draw everything twice.
+  link.setAttribute("hx-sync", "this:drop");
   // htmx closes the connection of what it swaps out.
   htmx.swap({ sourceElement: stream, target: stream, swap: "innerHTML", text: link.outerHTML });
 }
