@@ -32,6 +32,7 @@ type Roster struct {
 	Rejected []config.Problem
 	live     *Live
 	home     site
+	personal bool // Skills include the home folder's
 }
 
 // Parts are what rosters are built from and with.
@@ -103,10 +104,26 @@ func (l *Live) Reload() {
 }
 
 func (l *Live) adopt(c *config.Config) {
-	r := &Roster{Config: c, Skills: LoadSkills(c, l.Personal()), live: l}
+	r := &Roster{Config: c, live: l, personal: l.Personal()}
+	r.Skills = LoadSkills(c, r.personal)
 	r.home = site{place: l.own, workspace: l.Workspace, project: l.Keeper.Project(l.own.dir), skills: r.Skills[""], trusted: l.Keeper.Trusted(l.own.dir)}
 	l.MCP.Configure(r.home.servers(c), slices.Concat(c.Agent.MCPServers, r.home.ownServers()))
 	l.current.Store(r)
+}
+
+// Shared returns the roster for someone with an account. The first account may
+// be added while the server runs, and then the home folder's skills must go.
+func (l *Live) Shared() *Roster {
+	if current := l.Current(); !current.personal {
+		return current
+	}
+	l.reloading.Lock()
+	defer l.reloading.Unlock()
+	shared := *l.Current()
+	shared.Skills, shared.personal = LoadSkills(shared.Config, false), false
+	shared.home.skills = shared.Skills[""]
+	l.current.Store(&shared)
+	return &shared
 }
 
 // Project returns the part of the workspace's .opencode.json that is in force.

@@ -79,7 +79,7 @@ func (r *Roster) site(ctx context.Context, id string) (site, error) {
 	}
 	at.place, at.workspace = r.live.place(folder.Dir, r.Config.DataDir), folder.Workspace
 	at.project, at.trusted = r.live.Keeper.Project(at.dir), r.live.Keeper.Trusted(at.dir)
-	at.skills = mainSkills(r.Config, at.dir, r.live.Personal())
+	at.skills = mainSkills(r.Config, at.dir, r.personal)
 	at.mcp.Configure(at.servers(r.Config), nil)
 	return at, nil
 }

@@ -88,10 +88,16 @@ func (r *request) renderChat(chat templates.Chat) error {
 	if err := r.addWorkbench(&chat); err != nil {
 		return err
 	}
-	chat.Model = cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name)
-	chat.Mode = r.roster.Mode(r.chat.Settings)
-	chat.Effort = r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning
+	chat.Settings = r.choices()
 	return r.page(func(frame templates.Frame) templ.Component { return templates.ChatPage(frame, chat) })
+}
+
+// choices returns what the chat's next run will use, as its pickers name it.
+func (r *request) choices() store.Settings {
+	return store.Settings{
+		Model: cmp.Or(r.chat.Model, r.roster.Config.Agent.Model.Name), Reasoning: r.roster.ChatModel(r.chat.Model, r.chat.Reasoning).Reasoning,
+		Mode: r.roster.Mode(r.chat.Settings), Auto: r.chat.Auto,
+	}
 }
 
 func (r *request) panel(c templates.Conversation) (panel templates.Panel, err error) {
@@ -99,6 +105,9 @@ func (r *request) panel(c templates.Conversation) (panel templates.Panel, err er
 		return panel, err
 	}
 	if panel.Tasks, err = r.Store.Tasks(r.ctx, r.chat.Key); err != nil {
+		return panel, err
+	}
+	if panel.Asks, err = r.taskAsks(panel.Tasks); err != nil {
 		return panel, err
 	}
 	panel.Files, err = r.Store.Scratch(r.chat.Key).List(r.ctx)
@@ -110,6 +119,15 @@ func (r *request) panel(c templates.Conversation) (panel templates.Panel, err er
 		}
 	}
 	return panel, err
+}
+
+// taskAsks reads the whole log, and so only while a task is waiting.
+func (r *request) taskAsks(tasks []store.Task) ([]*thread.Asked, error) {
+	if !slices.ContainsFunc(tasks, func(task store.Task) bool { return task.Status == thread.TaskWaiting }) {
+		return nil, nil
+	}
+	state, err := r.Runner.State(r.ctx, r.chat)
+	return slices.DeleteFunc(state.Asks, func(ask *thread.Asked) bool { return ask.Task == "" }), err
 }
 
 func (r *request) older() error {

@@ -78,6 +78,7 @@ func (r *request) around() error {
 	}
 	r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current)
 	parts := []templ.Component{
+		templates.Partial("#choices", "outerHTML", templates.Choices(r.choices())),
 		templates.Partial("#history", "innerMorph", templates.HistoryPage(h)),
 		templates.Partial("#banner", "innerMorph", templates.Banner(r.frame(h))),
 	}
@@ -96,7 +97,7 @@ func (r *request) around() error {
 	}
 	return r.render(append(parts, r.title(r.chat.Title),
 		templates.Partial("#topbar", "innerMorph", templates.Topbar(r.chat, panel)),
-		templates.Partial("#consent", "innerHTML", templates.Consent(r.roster.Mode(r.chat.Settings), r.chat.Auto)),
+		templates.Partial("#asks", "innerMorph", templates.TaskAsks(c.View, panel.Asks)),
 		templates.Partial("#panel", "innerMorph", templates.PanelView(c.View, panel)))...)
 }
 

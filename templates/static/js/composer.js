@@ -1,9 +1,12 @@
 // Writing and sending: the composer, its draft, and editing a sent message.
 import { attached, setAttached } from "./attachments.js";
 import { closeSuggestions, menuTakes } from "./complete.js";
-import { $, action, all, composing, on, page, place, request } from "./dom.js";
+import { $, action, all, complain, composing, on, onHtmx, page, place, request } from "./dom.js";
 import { follow } from "./scroll.js";
 import { claim } from "./stream.js";
+
+// The server holds the same limit. Checking here leaves the text where it is.
+const mostMessageBytes = 1 << 20;
 
 const form = /** @type {HTMLFormElement} */ ($("#composer"));
 const field = /** @type {HTMLTextAreaElement} */ ($("#message"));
@@ -17,6 +20,8 @@ let sending = Promise.resolve();
 
 /** @param {HTMLTextAreaElement} area */
 function fit(area) {
+  // Measuring lays the whole text out again, and a long one fills the field anyway.
+  if (area.value.length > 10_000) return void (area.style.height = "100vh");
   area.style.height = "auto";
   area.style.height = `${area.scrollHeight}px`;
 }
@@ -63,6 +68,7 @@ async function deliver(text, files) {
 function send() {
   const text = field.value, files = attached();
   if (!text.trim() && !files.length) return;
+  if (new Blob([text]).size > mostMessageBytes) return complain("The message is over the limit of 1 MB. Attach it as a file instead.");
   field.value = "";
   setAttached([]);
   closeSuggestions();
@@ -96,7 +102,19 @@ action("sign-out", () => Object.keys(localStorage).filter((key) => key.startsWit
 on("change", "[data-setting]", () => {
   const settings = new FormData(form);
   settings.delete("text");
-  if (!$("#new-chat")) sending = sending.then(() => void request("POST", `${form.dataset.url}/settings`, settings));
+  if (!$("#new-chat")) sending = sending.then(async () => void (await request("POST", `${form.dataset.url}/settings`, settings)));
+});
+
+// The pickers follow the server only when it changes, which leaves a new chat's own choice alone.
+const known = { ...$("#choices")?.dataset };
+onHtmx("after:settle", () => {
+  for (const [name, value = ""] of Object.entries($("#choices")?.dataset ?? {})) {
+    const picker = /** @type {HTMLSelectElement | HTMLInputElement} */ ($(`#${name}`));
+    if (!picker || known[name] === value) continue;
+    known[name] = value;
+    if (picker instanceof HTMLInputElement) picker.checked = value === "true";
+    else if ((picker.value = value) !== picker.value) picker.add(new Option(value || "The model's own", value, true, true));
+  }
 });
 
 action("edit", (button) => {
