@@ -153,7 +153,7 @@ func (p *tab) text() string { return p.value(`$("main").innerText`) }
 // idle waits until so many turns have ended.
 func (p *tab) idle(turns int) {
 	p.t.Helper()
-	p.until(`all(".turn").length === %d && $(".turn:last-child .turn-end > *") && !named("Stop")`, turns)
+	p.until(`all(".turn").length === %d && $('.turn:last-child :is(.turn-end > *, .step:not([data-folds])[open] [data-state="done"])') && !named("Stop")`, turns)
 }
 
 func (p *tab) click(name string) {

@@ -13,8 +13,8 @@ import (
 var layers = [][]string{
 	{"config"},
 	{"child"},
-	{"llm", "permission", "markdown", "vfs", "skill", "auth", "snapshot", "sandbox", "trust", "lsp"},
-	{"llm/wire", "repo"},
+	{"llm", "permission", "markdown", "vfs", "skill", "auth", "snapshot", "sandbox", "lsp"},
+	{"llm/wire", "repo", "trust"},
 	{"llm/ollama", "llm/openai", "llm/anthropic", "llm/scripted", "thread"},
 	{"tool"},
 	{"tool/*", "mcp", "attach"},

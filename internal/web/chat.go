@@ -111,14 +111,30 @@ func (r *request) panel(c templates.Conversation) (panel templates.Panel, err er
 		return panel, err
 	}
 	panel.Files, err = r.Store.Scratch(r.chat.Key).List(r.ctx)
-	for _, turn := range c.Turns {
-		for _, path := range turn.Changed() {
-			if file := (vfs.Entry{Path: path, Size: -1}); strings.HasPrefix(path, vfs.WorkspaceDir+"/") && !slices.Contains(panel.Files, file) {
-				panel.Files = append(panel.Files, file)
+	panel.Files = append(panel.Files, r.changedOnDisk(c.Turns)...)
+	return panel, err
+}
+
+// changedOnDisk returns the workspace files that these turns changed and that are still there.
+func (r *request) changedOnDisk(turns []*thread.Turn) (files []vfs.Entry) {
+	var paths []string
+	for _, turn := range turns {
+		paths = append(paths, turn.Changed()...)
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.HasPrefix(path, vfs.WorkspaceDir+"/") })
+	slices.Sort(paths)
+	workspace, err := r.workspace()
+	if err != nil {
+		return nil // its repository has been forgotten
+	}
+	for _, path := range slices.Compact(paths) {
+		if node, err := (&vfs.FS{Workspace: workspace}).Resolve(path); err == nil {
+			if info, err := node.Stat(r.ctx); err == nil {
+				files = append(files, vfs.Entry{Path: path, Size: info.Size})
 			}
 		}
 	}
-	return panel, err
+	return files
 }
 
 // taskAsks reads the whole log, and so only while a task is waiting.

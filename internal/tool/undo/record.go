@@ -70,21 +70,25 @@ func (h History) Record(t tool.Tool) tool.Tool {
 type taker func(context.Context) (string, error)
 
 // scope returns how to snapshot what a call may touch: the files that it names,
-// or for a command or an MCP tool the whole workspace.
+// or the whole workspace for a command, and for an MCP tool that names any part
+// of it. Other MCP calls are spared the cost.
 func (h History) scope(needs []permission.Need) (take taker, wide bool) {
 	var files []string
+	var command, effect bool
 	for _, need := range needs {
 		switch need.Kind {
 		case permission.Write:
 			if filepath.IsLocal(need.Target) {
 				files = append(files, filepath.ToSlash(need.Target))
 			}
-		case permission.Run, permission.Unclear, permission.Effect:
-			wide = true
+		case permission.Run, permission.Unclear:
+			command = true
+		case permission.Effect:
+			effect = true
 		}
 	}
 	switch {
-	case wide:
+	case command || effect && files != nil:
 		return func(ctx context.Context) (string, error) { return h.Snapshots.Take(ctx, files...) }, true
 	case files != nil:
 		return func(ctx context.Context) (string, error) { return h.Snapshots.TakeFiles(ctx, files...) }, false
