@@ -3,8 +3,11 @@ package web
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	readability "codeberg.org/readeck/go-readability/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -20,19 +23,29 @@ import (
 // leastArticle is the length under which a page is taken to have no main text, as with an index, and is given whole.
 const leastArticle = 250
 
+// maxSpanned bounds the cells that a page's colspan and rowspan may add to its tables.
+const maxSpanned = 20_000
+
+var errTangled = errors.New("its HTML is too tangled to turn into text")
+
 // markdownOf returns a page's main content. The libraries cannot be
 // interrupted, so a call that is stopped leaves them to finish alone.
 func markdownOf(ctx context.Context, page []byte, address *url.URL) (string, error) {
 	var text string
 	done := make(chan error, 1)
 	go func() {
-		var err error
+		err := errTangled
+		defer func() {
+			_ = recover() // a stranger's page must not end the server
+			done <- err
+		}()
 		text, err = convert(page, address)
-		done <- err
 	}()
 	select {
 	case err := <-done:
 		return text, err
+	case <-time.After(patience):
+		return "", errTangled
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -57,6 +70,7 @@ func convert(page []byte, address *url.URL) (string, error) {
 	for _, noise := range cascadia.QueryAll(root, cascadia.MustCompile(`img[src^="data:"], svg, template`)) {
 		noise.Parent.RemoveChild(noise)
 	}
+	limitSpans(root)
 	tables := table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))
 	plugins := converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(), tables)
 	markdown, err := converter.NewConverter(plugins).ConvertNode(root, converter.WithDomain(address.String()))
@@ -65,6 +79,21 @@ func convert(page []byte, address *url.URL) (string, error) {
 		text = "# " + title + "\n\n" + text
 	}
 	return text, err
+}
+
+func limitSpans(root *html.Node) {
+	left := maxSpanned
+	for _, cell := range cascadia.QueryAll(root, cascadia.MustCompile("[colspan], [rowspan]")) {
+		const widest = 100
+		columns, _ := strconv.Atoi(dom.GetAttribute(cell, "colspan"))
+		rows, _ := strconv.Atoi(dom.GetAttribute(cell, "rowspan"))
+		if columns <= widest && rows <= widest && left > 0 {
+			left -= max(columns, 1) * max(rows, 1)
+			continue
+		}
+		dom.RemoveAttribute(cell, "colspan")
+		dom.RemoveAttribute(cell, "rowspan")
+	}
 }
 
 func find(root *html.Node, selector string) *html.Node {

@@ -124,17 +124,18 @@ func TestContentOfEveryKind(t *testing.T) {
 		kind, body string
 		want       []string
 	}{
-		"article":    {"text/html", article(20), []string{"# Brewing tea", "| Green | 2 |", "(http://127.0.0.1:", "/kinds?a=1)", "café", "```go\nsteep(3)", "!Home menu", "!track", "!Legal", "!base64"}},
-		"index":      {"text/html", `<base href="https://docs.example/v2/"><ul><li><a href="a">First</a></ul>`, []string{"- [First](https://docs.example/v2/a)"}},
-		"Shift JIS":  {"text/html", "<meta charset=shift_jis><p>\x82\xa8\x92\x83", []string{"お茶"}},
-		"Latin-1":    {"text/plain; charset=iso-8859-1", "caf\xe9 <b>", []string{"café <b>"}},
-		"UTF-16":     {"text/plain", "\xFF\xFEh\x00i\x00", []string{"hi", "!\uFEFF"}},
-		"JSON":       {"application/json", `{"a_b": "<é>"}`, []string{`{"a_b": "<é>"}`}},
-		"script":     {"text/html", "<title>App</title><script>go()</script>", []string{"no text"}},
-		"PDF":        {"application/pdf", "%PDF-1.7 text", []string{"binary file (application/pdf)"}},
-		"oversize":   {"text/plain", strings.Repeat("a", maxBody+1), []string{"over the limit of 5 MB"}},
-		"not found":  {"text/html", "<p>No such tea", []string{"404 Not Found: No such tea"}},
-		"very deep ": {"text/html", strings.Repeat("<div>", 100_000), []string{"Could not read"}},
+		"article":   {"text/html", article(20), []string{"# Brewing tea", "| Green | 2 |", "(http://127.0.0.1:", "/kinds?a=1)", "café", "```go\nsteep(3)", "!Home menu", "!track", "!Legal", "!base64"}},
+		"index":     {"text/html", `<base href="https://docs.example/v2/"><ul><li><a href="a">First</a></ul>`, []string{"- [First](https://docs.example/v2/a)"}},
+		"Shift JIS": {"text/html", "<meta charset=shift_jis><p>\x82\xa8\x92\x83", []string{"お茶"}},
+		"Latin-1":   {"text/plain; charset=iso-8859-1", "caf\xe9 <b>", []string{"café <b>"}},
+		"UTF-16":    {"text/plain", "\xFF\xFEh\x00i\x00", []string{"hi", "!\uFEFF"}},
+		"JSON":      {"application/json", `{"a_b": "<é>"}`, []string{`{"a_b": "<é>"}`}},
+		"script":    {"text/html", "<title>App</title><script>go()</script>", []string{"no text"}},
+		"PDF":       {"application/pdf", "%PDF-1.7 text", []string{"binary file (application/pdf)"}},
+		"oversize":  {"text/plain", strings.Repeat("a", maxBody+1), []string{"over the limit of 5 MB"}},
+		"not found": {"text/html", "<p>No such tea", []string{"404 Not Found: No such tea"}},
+		"huge span": {"text/html", "<table><tr><th colspan=5000>a<th>b<tr><td>c<td>d</table>", []string{"| a | b |"}},
+		"very deep": {"text/html", strings.Repeat("<div>", 100_000), []string{"Could not read"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			site := serve(t, func(w http.ResponseWriter, _ *http.Request) {
