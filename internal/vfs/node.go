@@ -127,7 +127,8 @@ func (n Node) explain(err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	switch err { //nolint:errorlint // our own errors arrive unwrapped
+	//nolint:errorlint // our own errors arrive unwrapped
+	switch err {
 	case ErrChanged, errFolder, errNotFolder, errSpecial, errReadOnly, errOutside:
 		return fmt.Errorf("%s %w.", n.Path, err)
 	}

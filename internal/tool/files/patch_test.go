@@ -210,3 +210,18 @@ func TestSearchesLeaveOutClosedFiles(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkPlanPatch(b *testing.B) {
+	var file, hunks strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&file, "\tvalue%d := compute(%d)\n", i, i)
+		if i%500 == 0 {
+			fmt.Fprintf(&hunks, "@@\n-\tvalue%d := compute(%d)\n+\tchanged()\n", i, i)
+		}
+	}
+	d := readDesk(b, map[string]string{"f": file.String()})
+	for b.Loop() {
+		_, err := d.plan("apply_patch", patchOf("*** Update File: f\n"+hunks.String()))
+		d.check(err)
+	}
+}
