@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -279,7 +280,7 @@ func TestARetryIsNamedAndItsPartialTextWithdrawn(t *testing.T) {
 		calls.Add(1)
 		return reply{Text: "Half an", Then: func(func(llm.Delta)) error {
 			<-broken
-			return &llm.Error{Cause: llm.Transient, Message: "The server is busy.", RetryAfter: patience}
+			return &llm.Error{Cause: llm.Transient, Message: "The server is busy.", RetryAfter: time.Minute}
 		}}
 	}}))
 	page.send("Go.")

@@ -43,7 +43,7 @@ func TestFixAFailingTestInTheWorkbenchAndUndoIt(t *testing.T) {
 			"sum_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal(\"wrong sum\")\n\t}\n}\n"},
 		env: realHome(t),
 		script: does(call("execute", "command", "go test ./..."), call("read_file", "file_path", "sum.go"),
-			edit("a - b", "a + c"), edit("a + c", "a + b"), call("execute", "command", "go test ./...")),
+			edit("a - b", "a + c"), call("lsp_diagnostics", "file_path", "sum.go"), edit("a + c", "a + b"), call("execute", "command", "go test ./...")),
 	})
 	page := visit(t, s)
 	page.open(s.url + "/?repo=default")
@@ -61,8 +61,8 @@ func TestFixAFailingTestInTheWorkbenchAndUndoIt(t *testing.T) {
 	results := s.last().Results
 	has(t, s.last().User, "sum_test.go")
 	has(t, results[0], "wrong sum")
-	has(t, results[2], "undefined: c")
-	has(t, results[4], "ok")
+	has(t, results[3], "undefined: c")
+	has(t, results[5], "ok")
 
 	page.send("/snapshots")
 	page.idle(2)
@@ -75,7 +75,7 @@ func TestFixAFailingTestInTheWorkbenchAndUndoIt(t *testing.T) {
 	page.idle(4)
 	has(t, s.read("sum.go"), "// Mine.", "a + b")
 
-	page.click("Permissions")
+	page.open(s.url + "/permissions")
 	page.click("Revoke")
 	page.sees("Nothing yet.")
 }

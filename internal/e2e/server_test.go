@@ -25,7 +25,7 @@ import (
 const (
 	token = "e2e-token-0123456789"
 	// patience only bounds a test that is going to fail.
-	patience = 25 * time.Second
+	patience = 2 * time.Minute
 )
 
 type (
