@@ -60,13 +60,13 @@ func (b *batch) wait(ctx context.Context) error {
 		return b.log.Append(ask)
 	case <-b.log.Mail():
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the mail is for the next run
 		}
 		return b.log.Collect()
 	case out := <-b.done:
 		delete(b.running, out.call.ID)
 		if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the call stays open, to be resumed or abandoned
 		}
 		return b.finish(ctx, out)
 	}

@@ -121,7 +121,7 @@ func TestAnotherProcessFollowsAndStopsARun(t *testing.T) {
 	r := newRig(t).does(call("hold"))
 	r.post(said("go"))
 	receive(t, r.reached)
-	t.Cleanup(r.Runner.Close)
+	t.Cleanup(r.Close)
 	r.Runner = New(r.db, r)
 	r.run(thread.Stopped, stop())
 }

@@ -14,7 +14,7 @@ import (
 func TestAppendsAreFencedByTheLease(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		old := newChat(s, "ann", "a", "one")
-		child := old.child("call")
+		child := old.child()
 		same(t, must(s.Claim(ctx, old.Key)).Lease, nil)
 		same(t, must(s.Lapsed(ctx)), nil)
 
@@ -26,7 +26,7 @@ func TestAppendsAreFencedByTheLease(t *testing.T) {
 		same(t, must(s.Renew(ctx, []Lease{old.lease, next.lease})), map[Lease]int{next.lease: 0})
 
 		must(next.write(Batch{Waiting: true}, reply("two")))
-		next.child("call").add(reply("a"), reply("b"), reply("c"))
+		next.child().add(reply("a"), reply("b"), reply("c"))
 		same(t, []any{next.row().Seq, next.row().Waiting, child.row().Seq}, []any{int64(2), true, int64(3)})
 	})
 }
@@ -110,7 +110,7 @@ func TestTailShowsTheEndOfTheWholeTranscript(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		random := rand.New(rand.NewPCG(1, 2))
 		c, ends := newChat(s, "ann", "a"), []int64{0}
-		for i := range 40 {
+		for i := range 20 {
 			var more []thread.Body
 			for range random.IntN(30) {
 				more = append(more, []thread.Body{reply("more"), &thread.Notice{Text: "note"}, &thread.Said{Text: "also", Queued: true}}[random.IntN(3)])

@@ -120,8 +120,8 @@ func (c *chat) write(batch Batch, bodies ...thread.Body) (int, error) {
 
 func (c *chat) add(bodies ...thread.Body) { must(c.write(Batch{}, bodies...)) }
 
-func (c *chat) child(key string) *chat {
-	return &chat{must(c.store.EnsureThread(ctx, Thread{Key: key, ID: key, Owner: c.Owner, Parent: c.Key})), c.store, c.lease}
+func (c *chat) child() *chat {
+	return &chat{must(c.store.EnsureThread(ctx, Thread{Key: "call", ID: "call", Owner: c.Owner, Parent: c.Key})), c.store, c.lease}
 }
 
 func (c *chat) row() Thread { return must(c.store.ThreadByKey(ctx, c.Key)) }

@@ -15,9 +15,9 @@ import (
 	"deepagent/internal/vfs"
 )
 
-func found(s *Store, owner, query string, limit int) string {
+func found(s *Store, query string, limit int) string {
 	var ids []string
-	for _, chat := range must(s.Search(ctx, owner, query, limit)) {
+	for _, chat := range must(s.Search(ctx, "ann", query, limit)) {
 		ids = append(ids, chat.ID)
 	}
 	return strings.Join(ids, " ")
@@ -31,7 +31,7 @@ func TestHistoryPagesWithoutGapsOrRepeats(t *testing.T) {
 			check(do(ctx, s.writer, `UPDATE threads SET active_at = $2 WHERE key = $1`, chats[i].Key, 1+i/4)) // with ties
 		}
 		newChat(s, "bob", "0")
-		chats[0].child("call")
+		chats[0].child()
 		check(s.Pin(ctx, chats[5].Key, true))
 		must(s.Deliver(ctx, Delivery{Thread: chats[1].Thread, Mail: letter("back again")}))
 
@@ -54,7 +54,7 @@ func TestSearch(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		newChat(s, "ann", "french", "Un café à Zürich", "and a croissant")
 		newChat(s, "ann", "cjk", "東京都の天気はどうですか", "안녕하세요 세계")
-		newChat(s, "ann", "code", "call read_file() OR NOT, it's ПРИВЕТ").child("call").add(&thread.Said{Text: "subagent"})
+		newChat(s, "ann", "code", "call read_file() OR NOT, it's ПРИВЕТ").child().add(&thread.Said{Text: "subagent"})
 		newChat(s, "bob", "private", "café secret")
 		named := newChat(s, "ann", "named", "cafeteria")
 		named.add(reply("an answer"), &thread.ToolFinished{Result: thread.Result{Text: "output"}})
@@ -68,26 +68,34 @@ func TestSearch(t *testing.T) {
 			"OR": "code", "NOT call": "code", `it's`: "code", `"call`: "code", "call:* & !(": "code", "call\x00\xff": "code",
 			"": "", "*": "", `"`: "", `'); DROP TABLE texts; --`: "", `\`: "", "%": "", "{now} $1": "", strings.Repeat("x y", 1e5): "",
 		} {
-			if got := found(s, "ann", query, 10); got != want {
+			if got := found(s, query, 10); got != want {
 				t.Errorf("%.30q found %q, want %q", query, got, want)
 			}
 		}
-		same(t, found(s, "ann", "caf", 1), "named")
+		same(t, found(s, "caf", 1), "named")
 		same(t, must(s.Search(ctx, "ann", "zur", 1))[0].Snippet, Snippet{"Un café à ", "Zür", "ich"})
 	})
 }
 
-func TestSearchLooksPastLongChatsAndThroughLongMessages(t *testing.T) {
+func TestSearchLooksPastLongChats(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
-		var long strings.Builder
-		for i := 0; long.Len() < 1<<20; i++ {
-			fmt.Fprintf(&long, "w%038d ", i)
+		newChat(s, "ann", "old", "needle")
+		if s.postgres != nil { // which reads the latest texts in another way than the rest
+			check(do(ctx, s.writer, `INSERT INTO texts (thread, seq, terms) SELECT $1, 0, 'hay' FROM generate_series(1, 10000)`, newChat(s, "ann", "hay").Key))
 		}
-		newChat(s, "ann", "old", long.String()+"needle at the end")
-		newChat(s, "ann", "busy", slices.Repeat([]string{"needle"}, 2500)...)
-		same(t, found(s, "ann", "needle", 10), "busy old")
-		same(t, must(s.Search(ctx, "ann", "end", 1))[0].Snippet.Match, "end")
+		newChat(s, "ann", "busy", slices.Repeat([]string{"needle"}, searchPage+1)...)
+		same(t, found(s, "needle", 10), "busy old")
 	})
+}
+
+func TestTheLongestMessageFitsATsvector(t *testing.T) {
+	s := open(t, address(t, "postgres"))
+	var long strings.Builder
+	for i := 0; long.Len() < 1<<20; i++ {
+		fmt.Fprintf(&long, "w%038d ", i)
+	}
+	newChat(s, "ann", "long", long.String()+"needle")
+	same(t, must(s.Search(ctx, "ann", "needle", 1))[0].Snippet.Match, "needle")
 }
 
 func TestDeleteLeavesNoTrace(t *testing.T) {
@@ -96,7 +104,7 @@ func TestDeleteLeavesNoTrace(t *testing.T) {
 		text := strings.Repeat("filler ", 2000) + word
 		kept, gone := newChat(s, "ann", "kept", "stays"), newChat(s, "ann", "gone", text)
 		must(kept.write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt")}}))
-		must(gone.child("call").write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
+		must(gone.child().write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
 		task := Task{Thread: gone.Key, Task: thread.Task{ID: "task", Title: word}}
 		must(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter(word), Files: map[string][]byte{"/a": []byte(text)}, Task: &task}))
 		check(s.Rename(ctx, gone.Key, word))
@@ -109,7 +117,7 @@ func TestDeleteLeavesNoTrace(t *testing.T) {
 		fails(t, errorOf(gone.write(Batch{}, reply("late"))), ErrLeaseLost)
 		fails(t, errorOf(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter("late")})), ErrNotFound)
 		same(t, must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), []string{"shared"})
-		same(t, found(s, "ann", word, 5)+found(s, "ann", "stays", 5), "kept")
+		same(t, found(s, word, 5)+found(s, "stays", 5), "kept")
 		if s.file != "" {
 			for _, file := range must(os.ReadDir(filepath.Dir(s.file))) {
 				if bytes.Contains(must(os.ReadFile(filepath.Join(filepath.Dir(s.file), file.Name()))), []byte(word[1:])) {
@@ -148,7 +156,7 @@ func TestAdoptionKeepsBothOfOneName(t *testing.T) {
 		check(s.Adopt(ctx, "ann"))
 		same(t, len(must(s.History(ctx, "ann", false, Cursor{}, 10))), 3)
 		same(t, must(s.Thread(ctx, "ann", "same")).Key, own.Key)
-		same(t, found(s, "ann", "before", 5), "same-"+clash.Key)
+		same(t, found(s, "before", 5), "same-"+clash.Key)
 		same(t, len(must(s.Memories("ann").List(ctx))), 2)
 		same(t, string(must(s.Memories("ann").Read(ctx, "/notes"))), "own")
 	})
