@@ -86,6 +86,7 @@ message = "Hello"`,
 	same(t, s.last().User, "Sum this up: a\nb")
 	page.send("/compact")
 	page.sees("Compacted")
+	page.until("localStorage.length === 0") // the draft is kept until the server has answered
 
 	page.reload()
 	same(t, page.value(`$("#reasoning").value + " " + named("Model").value + " " + named("Message").value`), "high large ")
