@@ -52,16 +52,16 @@ func browse(t *testing.T, address string) *tab {
 	if chromium.Do(func() { launch(program) }); chromium.err != nil {
 		t.Fatal(chromium.err)
 	}
-	return newTab(t, chromium.ctx, address, chromedp.WithNewBrowserContext())
+	return newTab(chromium.ctx, t, address, chromedp.WithNewBrowserContext())
 }
 
 // visit opens a server by its start-up link.
 func visit(t *testing.T, s *server) *tab { return browse(t, s.url+"/?token="+token) }
 
 // another opens a second tab of the same profile.
-func (p *tab) another(address string) *tab { return newTab(p.t, p.ctx, address) }
+func (p *tab) another(address string) *tab { return newTab(p.ctx, p.t, address) }
 
-func newTab(t *testing.T, parent context.Context, address string, options ...chromedp.ContextOption) *tab {
+func newTab(parent context.Context, t *testing.T, address string, options ...chromedp.ContextOption) *tab {
 	ctx, cancel := chromedp.NewContext(parent, options...)
 	p := &tab{t, ctx}
 	p.do(chromedp.EmulateViewport(1280, 800))

@@ -24,7 +24,7 @@ import (
 // them for ever. A vendored file's version is in its path.
 var staticVersion = sync.OnceValue(func() string {
 	sum := sha256.New()
-	_ = fs.WalkDir(templates.Static, ".", func(file string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(templates.Static, ".", func(file string, _ fs.DirEntry, err error) error {
 		sum.Write([]byte(file))
 		if !strings.Contains(file, "/vendor/") || path.Ext(file) == ".svg" {
 			data, _ := templates.Static.ReadFile(file) // fails only for folders

@@ -21,8 +21,10 @@ const defaultMaxTokens = 32000
 // Model is a model behind the Messages API.
 type Model struct {
 	*wire.Model
-	name   string
-	client sdk.Client
+	name string
+	// execute is the client's method, not the client: as a field, that would link
+	// every service of the SDK into the binary.
+	execute func(ctx context.Context, method, path string, body, into any, options ...option.RequestOption) error
 }
 
 // New makes a model. It contacts nothing, and client may be nil.
@@ -31,16 +33,17 @@ func New(settings config.Model, client *http.Client) *Model {
 	base := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path + "/"}
 	m := &Model{name: settings.Name}
 	// Not sdk.NewClient, which takes keys and profiles from the environment.
-	m.client.Options = []option.RequestOption{
+	options := []option.RequestOption{
 		option.WithBaseURL(base.String()), option.WithHTTPClient(wire.Client(settings, client)),
 		option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
 	}
 	if settings.APIKey != "" {
-		m.client.Options = append(m.client.Options, option.WithAPIKey(settings.APIKey))
+		options = append(options, option.WithAPIKey(settings.APIKey))
 		if address.Hostname() != "api.anthropic.com" { // gateways may know only the older header
-			m.client.Options = append(m.client.Options, option.WithHeader("X-Api-Key", settings.APIKey))
+			options = append(options, option.WithHeader("X-Api-Key", settings.APIKey))
 		}
 	}
+	m.execute = (&sdk.Client{Options: options}).Execute
 	m.Model = wire.New(settings, wire.Format{
 		Facts: wire.Facts{MaxTokens: defaultMaxTokens}, Probe: m.probe, Body: body, Send: m.send, Read: read, Rules: rules, Optional: optional,
 	})
@@ -49,13 +52,13 @@ func New(settings config.Model, client *http.Client) *Model {
 
 func (m *Model) send(ctx context.Context, body []byte) (*http.Response, error) {
 	var response *http.Response
-	err := m.client.Post(ctx, "v1/messages", body, &response)
+	err := m.execute(ctx, http.MethodPost, "v1/messages", body, &response)
 	return response, err
 }
 
 func (m *Model) get(ctx context.Context, path string) (gjson.Result, error) {
 	var body []byte
-	err := m.client.Get(ctx, path, nil, &body)
+	err := m.execute(ctx, http.MethodGet, path, nil, &body)
 	return gjson.ParseBytes(body), err
 }
 

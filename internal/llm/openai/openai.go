@@ -22,7 +22,9 @@ type Model struct {
 	*wire.Model
 	name    string
 	dialect string // as far as the settings tell
-	client  sdk.Client
+	// execute is the client's method, not the client: as a field, that would link
+	// every service of the SDK into the binary.
+	execute func(ctx context.Context, method, path string, body, into any, options ...option.RequestOption) error
 	root    string // the base URL without /v1
 }
 
@@ -32,12 +34,13 @@ func New(settings config.Model, client *http.Client) *Model {
 	base := (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
 	m := &Model{name: settings.Name, dialect: dialectOf(settings.Provider, address.Hostname()), root: strings.TrimSuffix(base, "/v1")}
 	// Not sdk.NewClient, which takes keys and headers from the environment.
-	m.client.Options = []option.RequestOption{
+	options := []option.RequestOption{
 		option.WithBaseURL(base), option.WithHTTPClient(wire.Client(settings, client)), option.WithMaxRetries(0),
 	}
 	if settings.APIKey != "" {
-		m.client.Options = append(m.client.Options, option.WithAPIKey(settings.APIKey))
+		options = append(options, option.WithAPIKey(settings.APIKey))
 	}
+	m.execute = (&sdk.Client{Options: options}).Execute
 	m.Model = wire.New(settings, wire.Format{
 		Facts: wire.Facts{Dialect: m.dialect}, Probe: m.probe, Body: body, Send: m.send, Read: read, Rules: rules, Optional: optional,
 	})
@@ -46,13 +49,13 @@ func New(settings config.Model, client *http.Client) *Model {
 
 func (m *Model) send(ctx context.Context, body []byte) (*http.Response, error) {
 	var response *http.Response
-	err := m.client.Post(ctx, "chat/completions", body, &response, option.WithHeader("Accept", "text/event-stream, application/json"))
+	err := m.execute(ctx, http.MethodPost, "chat/completions", body, &response, option.WithHeader("Accept", "text/event-stream, application/json"))
 	return response, err
 }
 
 func (m *Model) get(ctx context.Context, path string, options ...option.RequestOption) (gjson.Result, error) {
 	var body []byte
-	err := m.client.Get(ctx, path, nil, &body, options...)
+	err := m.execute(ctx, http.MethodGet, path, nil, &body, options...)
 	return gjson.ParseBytes(body), err
 }
 

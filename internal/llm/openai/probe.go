@@ -149,7 +149,7 @@ func (m *Model) askOllama(ctx context.Context, facts *wire.Facts) {
 
 	// It ignores, without a word, an image that the model cannot see.
 	var shown []byte
-	_ = m.client.Post(ctx, "api/show", map[string]string{"model": m.name}, &shown, option.WithBaseURL(m.root))
+	_ = m.execute(ctx, http.MethodPost, "api/show", map[string]string{"model": m.name}, &shown, option.WithBaseURL(m.root))
 	if omits(gjson.GetBytes(shown, "capabilities"), "vision") {
 		facts.Quirks = append(facts.Quirks, wire.Blind)
 	}
