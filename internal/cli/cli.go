@@ -29,7 +29,10 @@ type Host struct {
 	Env      map[string]string
 	// Terminal reports whether a person is typing at In.
 	Terminal bool
-	Starter  fs.FS
+	// Spawned means that In is a socket, which a program that starts this one
+	// often leaves open with nothing to send.
+	Spawned bool
+	Starter fs.FS
 
 	lines *bufio.Reader
 }
@@ -39,6 +42,9 @@ func System(starter fs.FS) *Host {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 	h := &Host{Context: ctx, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Env: map[string]string{}, Terminal: term.IsTerminal(int(os.Stdin.Fd())), Starter: starter}
+	if info, err := os.Stdin.Stat(); err == nil {
+		h.Spawned = info.Mode()&fs.ModeSocket != 0
+	}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		h.Env[name] = value
@@ -103,8 +109,12 @@ func (h *Host) load(options config.Options, trusted bool) (app.Settings, error) 
 	if err != nil {
 		return settings, errReported
 	}
-	slog.SetDefault(slog.New(slog.NewTextHandler(masked{h.Err, settings.Mask}, nil)))
+	h.logWithout(settings.Mask)
 	return settings, nil
+}
+
+func (h *Host) logWithout(mask func(string) string) {
+	slog.SetDefault(slog.New(slog.NewTextHandler(masked{h.Err, mask}, nil)))
 }
 
 func (h *Host) read(options config.Options, trusted bool) (app.Settings, error) {

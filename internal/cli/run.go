@@ -6,15 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"deepagent/internal/app"
 	"deepagent/internal/llm"
@@ -73,15 +70,14 @@ func (c runCommand) Run(host *Host, places Places) error {
 func (c runCommand) message(host *Host) (string, error) {
 	text := strings.Join(c.Prompt, " ")
 	if !host.Terminal {
-		decoded := transform.NewReader(host.In, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-		piped, err := io.ReadAll(io.LimitReader(decoded, roster.MostMessageBytes+1))
+		piped, err := host.piped(text != "")
 		if err != nil {
 			return "", err
 		}
 		if text != "" && len(piped) > 0 {
 			text += "\n\n"
 		}
-		text += string(piped)
+		text += piped
 	}
 	if len(text) > roster.MostMessageBytes {
 		return "", errors.New("the message is over the limit of 1 MB; put the text in the workspace and name the file instead")

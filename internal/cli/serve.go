@@ -52,6 +52,7 @@ func (c serveCommand) Run(host *Host, places Places) error {
 		return err
 	}
 	defer running.Close()
+	host.logWithout(func(line string) string { return running.Roster.Current().Config.Mask(line) }) // a reload may bring new secrets
 	link, err := greet(host, running, site)
 	if err != nil {
 		return err
