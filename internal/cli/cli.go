@@ -51,7 +51,7 @@ type Places struct {
 	Config    string `help:"The settings file. Default: deepagent.toml, or DEEPAGENT_CONFIG." placeholder:"FILE"`
 	Workspace string `help:"The folder that the agent works in. Default: the settings file's." placeholder:"DIR"`
 	DataDir   string `help:"Where chats and keys are kept. Default: under XDG_DATA_HOME." placeholder:"DIR"`
-	Mode      string `help:"The mode of chats that have not chosen one: build, plan or ask." placeholder:"MODE"`
+	Mode      string `help:"The mode of new chats, and of the thread that run continues: build, plan or ask." placeholder:"MODE"`
 	Trust     bool   `help:"Trust the commands, addresses and allow rules of settings that came with a repository."`
 }
 

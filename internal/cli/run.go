@@ -60,7 +60,7 @@ func (c runCommand) Run(host *Host, places Places) error {
 		return err
 	}
 	defer t.app.Close()
-	if err := t.send(text); err != nil {
+	if err := t.send(text, places.Mode != ""); err != nil {
 		return err
 	}
 	end, err := t.follow()
@@ -92,7 +92,7 @@ func (c runCommand) message(host *Host) (string, error) {
 	return text, nil
 }
 
-func (t *turn) send(text string) error {
+func (t *turn) send(text string, modeGiven bool) error {
 	user, err := t.app.Auth.Administrator(t.ctx)
 	if err != nil {
 		return err
@@ -109,6 +109,13 @@ func (t *turn) send(text string) error {
 		return err
 	} else if t.chat.Parent != "" {
 		return errors.New("--thread names a subagent's thread, which only its parent can write to")
+	}
+	// --mode outranks what the thread chose before, and stays with it.
+	if modeGiven {
+		t.chat.Mode = thread.Mode(t.app.Roster.Current().Config.Agent.Mode)
+		if err := t.app.Store.Configure(t.ctx, t.chat.Key, t.chat.Settings); err != nil {
+			return err
+		}
 	}
 	receipt, err := t.app.Runner.Post(t.ctx, t.chat, mail)
 	t.chat = receipt.Thread
@@ -229,11 +236,15 @@ func (t *turn) question(question *thread.Question) string {
 
 // shown returns what a person must see to approve a call.
 func shown(ask *thread.Asked) string {
-	text := ask.Preview.Diff
-	for _, part := range ask.Preview.Parts {
-		text += part.Path + "\n" + part.Diff
+	return strings.TrimSpace(cmp.Or(diffs(ask.Preview), string(ask.Args)) + "\n" + ask.Preview.Caution + " " + ask.Guard)
+}
+
+func diffs(view thread.View) string {
+	text := view.Diff
+	for _, part := range view.Parts {
+		text += "\n" + strings.TrimSpace(part.Path+" "+part.Summary) + "\n" + part.Diff
 	}
-	return strings.TrimSpace(cmp.Or(text, string(ask.Args)) + "\n" + ask.Preview.Caution + " " + ask.Guard)
+	return text
 }
 
 // settled reports whether every task that this turn began has reported back.
@@ -279,7 +290,7 @@ func answerOf(turn *thread.Turn) string {
 	answer := turn.Answer()
 	for _, item := range turn.Items {
 		if item.KeepOpen && item.Finished != nil {
-			answer = item.Finished.Text
+			answer = strings.TrimSuffix(item.Finished.Text+"\n"+diffs(item.Finished.View), "\n")
 		} else if item.Report != nil {
 			answer += fmt.Sprintf("\n\n%s (%s):\n%s", item.Report.Agent, item.Report.Status, item.Text)
 		}

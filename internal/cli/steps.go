@@ -27,7 +27,7 @@ func (p stepPrinter) print(events []thread.Event, indent string) {
 	for _, event := range events {
 		switch body := event.Body.(type) {
 		case *thread.Said:
-			if body.Call != nil {
+			if body.Call != nil && !body.Aside { // a built-in command's result is the answer
 				p.calls[body.Call.ID] = *body.Call
 			}
 		case *thread.Replied:
