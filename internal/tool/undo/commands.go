@@ -38,6 +38,9 @@ func (h History) reverser(verb string, undone bool) tool.Tool {
 		turn := turns[len(turns)-1]
 		conflicts, err := h.Snapshots.Conflicts(ctx, turn.Changes)
 		action := tool.Action{Run: func(ctx context.Context) (thread.Result, error) {
+			if conflicts != nil && env.Reply != keep && env.Reply != overwrite {
+				return thread.Result{Text: fmt.Sprintf("Nothing was changed, because /%s needs one of these answers: “%s” or “%s”.", verb, keep, overwrite)}, nil
+			}
 			return h.reverse(context.WithoutCancel(ctx), verb, turn, env.Reply == overwrite)
 		}}
 		if conflicts != nil {
