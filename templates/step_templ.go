@@ -626,7 +626,7 @@ func resultView(v View, call llm.Call, result *thread.ToolFinished) templ.Compon
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		switch {
-		case call.Name == "execute" && !result.Skipped:
+		case call.Name == "execute":
 			templ_7745c5c3_Err = terminal(call, result.Text).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -64,11 +64,20 @@ func (b *batch) wait(ctx context.Context) error {
 		return b.log.Collect()
 	case out := <-b.done:
 		delete(b.running, out.call.ID)
-		if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
+		if out.err != nil && out.result.Text != "" && !errors.Is(out.err, errPaused) && errors.Is(context.Cause(ctx), ErrStopped) {
+			out.err = cutShort(out.result.Text)
+		} else if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
 			return nil //nolint:nilerr // the call stays open, to be resumed or abandoned
 		}
 		return b.finish(ctx, out)
 	}
+}
+
+// cutShort is what a call had printed when the user stopped it.
+type cutShort string
+
+func (output cutShort) Error() string {
+	return string(output) + "[The user stopped this call, so it may have done only part of its work.]"
 }
 
 // schedule moves every call on as far as it can go now.

@@ -36,7 +36,7 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 	event := &thread.ToolFinished{Call: out.call.ID, Result: out.result, Millis: out.took.Milliseconds()}
 	if out.err != nil {
 		event.Result = thread.Result{Text: out.err.Error(), Failed: true}
-		_, event.Skipped = errors.AsType[rejection](out.err)
+		event.Skipped = errors.As(out.err, new(rejection)) || errors.As(out.err, new(cutShort))
 	}
 	event.Text, event.View = b.Mask(event.Text), b.masked(event.View)
 	if len(event.Text) > b.budget()+footerBytes && !out.call.Aside {

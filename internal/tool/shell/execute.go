@@ -75,7 +75,7 @@ func run(ctx context.Context, box *sandbox.Box, args args, live func(string)) (t
 		summary = "timed out"
 		ending = fmt.Sprintf(`[killed after %g s. If it needs longer, pass a larger "timeout".]`, timeout.Seconds())
 	case err != nil:
-		return thread.Result{}, err
+		return thread.Result{Text: text}, err
 	}
 	failed := code != 0 || err != nil
 	if failed {
