@@ -177,6 +177,9 @@ func (t *Transcript) applyTo(turn *Turn, event Event) {
 		t.asks[body.ID].Ask = body
 		t.change(body.Via, func(step *Item) { step.Waiting++ })
 	case *Answered:
+		if item := t.asks[body.ID]; item != nil && item.Ask.Agent == "" && body.Approved && body.Args != nil {
+			t.change(item.Ask.Via, func(step *Item) { step.Call.Args = body.Args }) // the step shows what ran
+		}
 		t.settle(func(ask *Asked) bool { return ask.ID == body.ID })
 	case *ToolStarted:
 		t.change(body.Call, func(step *Item) { step.Started, step.Child = true, body.Child })
