@@ -2,6 +2,7 @@ package roster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,6 +51,15 @@ func setAside(said *thread.Said, name, input string) error {
 		said.Call.Args = mustJSON(modeArgs{input})
 	}
 	return nil
+}
+
+// ModeNamed returns the mode that a message switches to, if it is such a command.
+func ModeNamed(said *thread.Said) thread.Mode {
+	var args modeArgs
+	if said != nil && said.Aside {
+		_ = json.Unmarshal(said.Call.Args, &args) // setAside wrote them
+	}
+	return thread.Mode(args.Name)
 }
 
 // aside returns the agent that serves those commands. It never calls its model.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -48,7 +49,33 @@ func (r *request) answer() error {
 	if receipt.Accepted == nil {
 		return errSettled
 	}
+	if r.form("decision") == "always" {
+		err = r.approveOpen(func(other *thread.Asked) bool {
+			return other.ID != ask.ID && other.Rules != nil && !slices.ContainsFunc(other.Rules, func(rule string) bool { return !slices.Contains(ask.Rules, rule) })
+		})
+	}
+	if err != nil {
+		return err
+	}
 	return r.done()
+}
+
+// approveOpen answers the open requests that would not be made now that the
+// user allows more.
+func (r *request) approveOpen(allowed func(*thread.Asked) bool) error {
+	state, err := r.Runner.State(r.ctx, r.chat)
+	if err != nil {
+		return err
+	}
+	for _, ask := range state.Asks {
+		if ask.Question != nil || ask.Guard != "" || ask.Again || !allowed(ask) {
+			continue
+		}
+		if _, err := r.Runner.Post(r.ctx, r.chat, (&thread.Answered{ID: ask.ID, Approved: true}).Mail()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *request) answerTo(ask *thread.Asked) (answer *thread.Answered, err error) {

@@ -58,6 +58,10 @@ func (r *request) send() error {
 		return err
 	}
 	said, _ := delivery.Mail[0].Body.(*thread.Said)
+	if mode := roster.ModeNamed(said); mode != "" && (r.chat.Running || r.chat.Waiting) { // as the picker does, without waiting for the run
+		r.chat.Mode = mode
+		return r.changed(r.Store.Configure(r.ctx, r.chat.Key, r.chat.Settings))
+	}
 	if command := said == nil || said.Aside; command && r.chat.Waiting {
 		return refuse("Answer the open request first, then give the command.")
 	} else if !command && roster.IsBuiltin(r.chat.Title) { // a chat that began with /mode has no name yet
@@ -162,7 +166,10 @@ func (r *request) saveSettings() error {
 	if err != nil {
 		return err
 	}
-	return r.changed(r.Store.Configure(r.ctx, r.chat.Key, chosen))
+	if err = r.Store.Configure(r.ctx, r.chat.Key, chosen); err == nil && chosen.Auto && !r.chat.Auto {
+		err = r.approveOpen(func(*thread.Asked) bool { return true })
+	}
+	return r.changed(err)
 }
 
 func (r *request) post(mail ...thread.Mail) error {
