@@ -137,7 +137,7 @@ func (l *loader) subagentNames() []string {
 	for _, subagent := range l.config.Subagents {
 		names = append(names, subagent.Name)
 	}
-	return nonBlank(append(names, "general-purpose"))
+	return nonBlank(append(names, "general-purpose", "code-explorer", "plan-analyze"))
 }
 
 func (l *loader) asyncSubagents() {

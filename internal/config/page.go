@@ -28,7 +28,11 @@ func (l *loader) commands() {
 }
 
 func (l *loader) checkSubagent(k key, name string) {
-	if subagents := l.subagentNames(); !slices.Contains(subagents, name) {
+	subagents := l.subagentNames()
+	for _, table := range l.file.AsyncSubagents {
+		subagents = append(subagents, table.Name)
+	}
+	if !slices.Contains(subagents, name) {
 		l.fail(l.doc.at(k), "names %q, which is not a subagent%s", name, choices(name, subagents))
 	}
 }
