@@ -29,9 +29,9 @@ func (k *Keeper) project(s *state, dir string) (config.Project, *pending) {
 	}
 	items := switchOff(held, func(text string) string { return text })
 	project.Problems = append(project.Problems, warnings(path, items)...)
-	hold := Hold{Dir: dir, Summary: "This folder's " + config.ProjectFile + " came with its repository. These parts wait until you trust them."}
+	hold := Hold{Dir: dir, Summary: "This folder's " + config.ProjectFile + " came with its repository. Some parts wait until you trust them."}
 	if !own && !s.Trusted[dir] {
-		hold.Summary = "This repository is not trusted yet. These wait until it is."
+		hold.Summary = "This repository is not trusted yet, so some features are off."
 		items = append(items, "Start language servers, which may run the repository's own code")
 	}
 	if len(items) == 0 {

@@ -166,7 +166,7 @@ func (src sources) hold(c *config.Config, suspects []string, held []risk) *pendi
 	return &pending{
 		Hold: Hold{
 			ID: holdID(c.Workspace, "settings", shows, ids(held)), Dir: c.Workspace, File: file, Items: items, Diff: strings.Join(diffs, ""),
-			Summary: "This folder's settings (" + strings.Join(names, ", ") + ") came with its repository. These parts wait until you trust them.",
+			Summary: "This folder's settings (" + strings.Join(names, ", ") + ") came with its repository. Some parts wait until you trust them.",
 		},
 		accept: func() { src.know(suspects) },
 	}
