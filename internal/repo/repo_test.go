@@ -152,7 +152,7 @@ func TestBadRequestsOpenNothing(t *testing.T) {
 func TestClonesNeverReplaceAnything(t *testing.T) {
 	f, url, full := start(t), "file://"+origin(t), write(t, tempDir(t), "keep", "mine")
 	first := must(f.open(repo.Request{GitURL: url}))
-	if first.Dir != filepath.Join(f.dataDir+"-repos", "project") || first.Source != url || must(f.open(repo.Request{GitURL: url})) != first {
+	if first.Dir != filepath.Join(f.dataDir+"-clones", "project") || first.Source != url || must(f.open(repo.Request{GitURL: url})) != first {
 		t.Errorf("cloned %+v", first)
 	}
 	check(t, os.RemoveAll(first.Dir))
