@@ -97,3 +97,18 @@ func TestACommandCanNameAnySubagent(t *testing.T) {
 	has(t, s.say("a", "/find the parser"), "You said: the parser")
 	has(t, s.say("b", "/later the parser"), "Started in the background")
 }
+
+func TestOtherCommandsAreRefusedWhileTheAgentWorks(t *testing.T) {
+	answer := make(feed)
+	s := start(t, setup{script: func(request) reply { return answer.reply() }})
+	page := visit(t, s)
+	page.send("Go.")
+	answer <- "Working"
+	page.sees("Working")
+	page.send("/undo")
+	page.until(`document.body.innerText.includes("The agent is still working.")`)
+	page.click("Stop")
+	page.idle(1)
+	page.send("/undo")
+	page.sees("There is nothing to undo")
+}

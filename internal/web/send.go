@@ -62,6 +62,14 @@ func (r *request) send() error {
 		r.chat.Mode = mode
 		return r.changed(r.Store.Configure(r.ctx, r.chat.Key, r.chat.Settings))
 	}
+	if said != nil && said.Aside && r.chat.Running {
+		// Left to wait, it would cancel the first call that the run asks about.
+		if state, err := r.Runner.State(r.ctx, r.chat); err != nil {
+			return err
+		} else if state.Run != nil && !state.Run.Aside {
+			return refuse("The agent is still working. Wait or press Stop, then give the command.")
+		}
+	}
 	if command := said == nil || said.Aside; command && r.chat.Waiting {
 		return refuse("Answer the open request first, then give the command.")
 	} else if !command && roster.IsBuiltin(r.chat.Title) { // a chat that began with /mode has no name yet
