@@ -77,6 +77,9 @@ func (a *API) mailFor(ctx context.Context, input *agui.Input, user auth.User, ch
 		} else if err != nil {
 			return nil, fiber.NewError(fiber.StatusBadRequest, err.Error())
 		}
+		if said.Aside && chat.Waiting {
+			return nil, fiber.NewError(fiber.StatusConflict, "Answer the open interrupt first, then give the command.")
+		}
 		mail = append(mail, letter)
 	}
 	return mail, nil

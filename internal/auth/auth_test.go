@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"reflect"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"deepagent/internal/config"
 	"deepagent/internal/store"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 const startup, password = "start-up token", "a long password"
@@ -25,8 +25,8 @@ var (
 
 func everywhere(t *testing.T, test func(*testing.T, *store.Store)) {
 	for name, open := range map[string]func(*testing.T) *store.Store{
-		"memory":   func(*testing.T) *store.Store { return must(store.OpenMemory(ctx)) },
-		"postgres": func(t *testing.T) *store.Store { return must(store.OpenPostgres(ctx, testkit.Postgres(t))) },
+		"memory":   func(*testing.T) *store.Store { return expect.Must(store.OpenMemory(ctx)) },
+		"postgres": func(t *testing.T) *store.Store { return expect.Must(store.OpenPostgres(ctx, testkit.Postgres(t))) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := open(t)
@@ -38,7 +38,7 @@ func everywhere(t *testing.T, test func(*testing.T, *store.Store)) {
 
 func start(db *store.Store, env config.Auth) *auth.Service {
 	s := auth.New(db, env, startup)
-	check(s.Prepare(ctx))
+	expect.OK(s.Prepare(ctx))
 	return s
 }
 
@@ -51,7 +51,7 @@ func who(user auth.User, err error) auth.User {
 	if errors.Is(err, auth.ErrUnknown) {
 		return nobody
 	}
-	return must(user, err)
+	return expect.Must(user, err)
 }
 
 func refused[T any](_ T, err error) bool {
@@ -59,69 +59,51 @@ func refused[T any](_ T, err error) bool {
 	return is
 }
 
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got %+v, want %+v", got, want)
-	}
-}
-
 func TestTheStartupTokenWorksUntilThereAreAccounts(t *testing.T) {
 	everywhere(t, func(t *testing.T, db *store.Store) {
 		s := start(db, config.Auth{})
-		cookie := must(s.Admit(ctx, startup))
-		same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByToken(ctx, startup))}, []auth.User{{Admin: true}, {Admin: true}})
+		cookie := expect.Must(s.Admit(ctx, startup))
+		expect.Same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByToken(ctx, startup))}, []auth.User{{Admin: true}, {Admin: true}})
 		for _, wrong := range []string{"", "guess"} {
 			_, err := s.Admit(ctx, wrong)
-			same(t, []any{err, who(s.ByCookie(ctx, wrong)), who(s.ByToken(ctx, wrong))}, []any{auth.ErrUnknown, nobody, nobody})
+			expect.Same(t, []any{err, who(s.ByCookie(ctx, wrong)), who(s.ByToken(ctx, wrong))}, []any{auth.ErrUnknown, nobody, nobody})
 		}
-		must(db.EnsureThread(ctx, store.Thread{Key: "early", ID: "early"}))
+		expect.Must(db.EnsureThread(ctx, store.Thread{Key: "early", ID: "early"}))
 
-		must(s.Add(ctx, "bob", password, false))
-		same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByToken(ctx, startup))}, []auth.User{nobody, nobody})
-		same(t, must(db.ThreadByKey(ctx, "early")).Owner, "")
-		must(s.Add(ctx, "admin", password, false))
-		same(t, must(db.ThreadByKey(ctx, "early")).Owner, "admin")
-		same(t, who(start(db, config.Auth{APIToken: "set"}).ByToken(ctx, "set")), auth.User{Name: "admin", Admin: true})
+		expect.Must(s.Add(ctx, "bob", password, false))
+		expect.Same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByToken(ctx, startup))}, []auth.User{nobody, nobody})
+		expect.Same(t, expect.Must(db.ThreadByKey(ctx, "early")).Owner, "")
+		expect.Must(s.Add(ctx, "admin", password, false))
+		expect.Same(t, expect.Must(db.ThreadByKey(ctx, "early")).Owner, "admin")
+		expect.Same(t, who(start(db, config.Auth{APIToken: "set"}).ByToken(ctx, "set")), auth.User{Name: "admin", Admin: true})
 
-		check(errors.Join(s.Remove(ctx, "admin"), s.Remove(ctx, "bob")))
-		same(t, who(s.ByCookie(ctx, cookie)).Name, "admin") // so the chats do not vanish
+		expect.OK(errors.Join(s.Remove(ctx, "admin"), s.Remove(ctx, "bob")))
+		expect.Same(t, who(s.ByCookie(ctx, cookie)).Name, "admin") // so the chats do not vanish
 	})
 }
 
 func TestWhatEndsASession(t *testing.T) {
 	everywhere(t, func(t *testing.T, db *store.Store) {
 		s := start(db, trio("secret", password))
-		cookie := must(s.SignIn(ctx, "ann", password, here))
-		same(t, who(start(db, trio("secret", password)).ByCookie(ctx, cookie)), ann)
+		cookie := expect.Must(s.SignIn(ctx, "ann", password, here))
+		expect.Same(t, who(start(db, trio("secret", password)).ByCookie(ctx, cookie)), ann)
 		for _, changed := range []config.Auth{trio("another", password), trio("secret", "another"), {}} {
-			same(t, who(start(db, changed).ByCookie(ctx, cookie)), nobody)
+			expect.Same(t, who(start(db, changed).ByCookie(ctx, cookie)), nobody)
 		}
 
-		same(t, refused(s.ChangePassword(ctx, "ann", "wrong", "a new password", here)), true)
-		same(t, refused(s.ChangePassword(ctx, "ann", password, "short", here)), true)
-		fresh := must(s.ChangePassword(ctx, "ann", password, "a new password", here))
+		expect.Same(t, refused(s.ChangePassword(ctx, "ann", "wrong", "a new password", here)), true)
+		expect.Same(t, refused(s.ChangePassword(ctx, "ann", password, "short", here)), true)
+		fresh := expect.Must(s.ChangePassword(ctx, "ann", password, "a new password", here))
 		s = start(db, trio("secret", password))
-		same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByCookie(ctx, fresh))}, []auth.User{nobody, ann})
-		same(t, refused(s.SignIn(ctx, "ann", password, here)), true)
-		check(s.SignOut(ctx, fresh))
-		same(t, who(s.ByCookie(ctx, fresh)), nobody)
+		expect.Same(t, []auth.User{who(s.ByCookie(ctx, cookie)), who(s.ByCookie(ctx, fresh))}, []auth.User{nobody, ann})
+		expect.Same(t, refused(s.SignIn(ctx, "ann", password, here)), true)
+		expect.OK(s.SignOut(ctx, fresh))
+		expect.Same(t, who(s.ByCookie(ctx, fresh)), nobody)
 
 		s = start(db, trio("secret", "reset from outside"))
-		same(t, refused(s.SignIn(ctx, "ann", "a new password", here)), true)
-		cookie = must(s.SignIn(ctx, "ann", "reset from outside", here))
-		same(t, who(auth.New(aged{db}, trio("secret", "reset from outside"), startup).ByCookie(ctx, cookie)), nobody)
+		expect.Same(t, refused(s.SignIn(ctx, "ann", "a new password", here)), true)
+		cookie = expect.Must(s.SignIn(ctx, "ann", "reset from outside", here))
+		expect.Same(t, who(auth.New(aged{db}, trio("secret", "reset from outside"), startup).ByCookie(ctx, cookie)), nobody)
 	})
 }
 
@@ -129,7 +111,7 @@ func TestWhatEndsASession(t *testing.T) {
 type aged struct{ *store.Store }
 
 func (a aged) Session(ctx context.Context, hash string) (*auth.Session, error) {
-	session := must(a.Store.Session(ctx, hash))
+	session := expect.Must(a.Store.Session(ctx, hash))
 	session.Expires = session.Expires.Add(-auth.SessionTime - time.Second)
 	return session, nil
 }
@@ -138,43 +120,43 @@ func TestAccountsAndTokens(t *testing.T) {
 	everywhere(t, func(t *testing.T, db *store.Store) {
 		s := start(db, trio("secret", password))
 		for _, bad := range [][2]string{{"", password}, {" x", password}, {"a\x00", password}, {"\xff", password}, {"ann", password}, {"x", "short"}, {"x", "change-me"}} {
-			same(t, refused(s.Add(ctx, bad[0], bad[1], false)), true)
-			same(t, bad[0] == "ann" || refused(s.SignIn(ctx, bad[0], bad[1], here)), true)
+			expect.Same(t, refused(s.Add(ctx, bad[0], bad[1], false)), true)
+			expect.Same(t, bad[0] == "ann" || refused(s.SignIn(ctx, bad[0], bad[1], here)), true)
 		}
-		same(t, refused(0, s.Remove(ctx, "ann")), true)
-		must(s.Add(ctx, "bob", password, false))
+		expect.Same(t, refused(0, s.Remove(ctx, "ann")), true)
+		expect.Must(s.Add(ctx, "bob", password, false))
 		bob := auth.User{Name: "bob", Account: true}
-		same(t, must(s.Users(ctx)), []auth.User{ann, bob})
+		expect.Same(t, expect.Must(s.Users(ctx)), []auth.User{ann, bob})
 
 		revoked, token, err := s.NewToken(ctx, "bob", "old")
-		check(errors.Join(err, db.RevokeToken(ctx, token.ID)))
+		expect.OK(errors.Join(err, db.RevokeToken(ctx, token.ID)))
 		kept, _, err := s.NewToken(ctx, "bob", "new")
-		check(err)
-		cookie := must(s.SignIn(ctx, "bob", password, here))
-		same(t, []auth.User{who(s.ByToken(ctx, revoked)), who(s.ByToken(ctx, kept)), who(s.ByCookie(ctx, cookie))}, []auth.User{nobody, bob, bob})
+		expect.OK(err)
+		cookie := expect.Must(s.SignIn(ctx, "bob", password, here))
+		expect.Same(t, []auth.User{who(s.ByToken(ctx, revoked)), who(s.ByToken(ctx, kept)), who(s.ByCookie(ctx, cookie))}, []auth.User{nobody, bob, bob})
 
-		check(s.Remove(ctx, "bob"))
-		same(t, must(s.Add(ctx, "bob", password, false)), true)
-		same(t, []auth.User{who(s.ByToken(ctx, kept)), who(s.ByCookie(ctx, cookie))}, []auth.User{nobody, nobody})
+		expect.OK(s.Remove(ctx, "bob"))
+		expect.Same(t, expect.Must(s.Add(ctx, "bob", password, false)), true)
+		expect.Same(t, []auth.User{who(s.ByToken(ctx, kept)), who(s.ByCookie(ctx, cookie))}, []auth.User{nobody, nobody})
 	})
 }
 
 func TestWrongPasswordsAreThrottled(t *testing.T) {
-	db := must(store.OpenMemory(ctx))
+	db := expect.Must(store.OpenMemory(ctx))
 	defer db.Close()
 	s := start(db, trio("secret", password))
 	for range 5 {
-		same(t, refused(s.SignIn(ctx, "ann", "wrong", here)), true)
+		expect.Same(t, refused(s.SignIn(ctx, "ann", "wrong", here)), true)
 	}
 	_, err := s.SignIn(ctx, "ann", password, here)
 	_, throttled := errors.AsType[auth.Throttled](err)
-	same(t, throttled, true)
-	same(t, who(s.ByCookie(ctx, must(s.SignIn(ctx, "ann", password, here.Next())))), ann)
+	expect.Same(t, throttled, true)
+	expect.Same(t, who(s.ByCookie(ctx, expect.Must(s.SignIn(ctx, "ann", password, here.Next())))), ann)
 }
 
 func TestSamplesAreRefusedOnAnExposedServer(t *testing.T) {
-	same(t, auth.CheckExposed(trio("secret", password)), nil)
+	expect.Same(t, auth.CheckExposed(trio("secret", password)), nil)
 	for _, env := range []config.Auth{trio("secret", "change-me"), trio("replace-with-a-long-random-string", password)} {
-		same(t, auth.CheckExposed(env) != nil, true)
+		expect.Same(t, auth.CheckExposed(env) != nil, true)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"deepagent/internal/runner"
 	"deepagent/internal/store"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool/async"
 	"deepagent/internal/tool/files"
@@ -47,22 +48,22 @@ type rig struct {
 func everywhere(t *testing.T, test func(*rig)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(onSQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { test(newRig(t, must(store.OpenPostgres(ctx, testkit.Postgres(t))))) })
+	t.Run("postgres", func(t *testing.T) { test(newRig(t, expect.Must(store.OpenPostgres(ctx, testkit.Postgres(t))))) })
 }
 
 func onSQLite(t *testing.T, remote ...config.AsyncSubagent) *rig {
-	return newRig(t, must(store.OpenSQLite(ctx, filepath.Join(t.TempDir(), "db"))), remote...)
+	return newRig(t, expect.Must(store.OpenSQLite(ctx, filepath.Join(t.TempDir(), "db"))), remote...)
 }
 
 func newRig(t *testing.T, db *store.Store, remote ...config.AsyncSubagent) *rig {
-	r := &rig{T: t, db: db, disk: must(vfs.OpenWorkspace(t.TempDir())), reached: make(chan struct{}, 100), release: make(chan struct{})}
+	r := &rig{T: t, db: db, disk: expect.Must(vfs.OpenWorkspace(t.TempDir())), reached: make(chan struct{}, 100), release: make(chan struct{})}
 	r.settings = &config.Config{AsyncSubagents: append(remote, local), AsyncPoll: time.Millisecond, Secrets: []string{secret}}
-	r.chat = must(db.EnsureThread(ctx, store.Thread{Key: "chat", ID: "chat", Owner: "ann"}))
+	r.chat = expect.Must(db.EnsureThread(ctx, store.Thread{Key: "chat", ID: "chat", Owner: "ann"}))
 	r.boot()
 	t.Cleanup(func() {
 		r.shutDown()
-		check(r.disk.Close())
-		check(db.Close())
+		expect.OK(r.disk.Close())
+		expect.OK(db.Close())
 	})
 	return r
 }
@@ -107,14 +108,14 @@ func (r *rig) script(ctx context.Context, asked scripted.Request) scripted.Reply
 }
 
 func (r *rig) start(subagent config.AsyncSubagent, description string) string {
-	return must(r.Start(ctx, subagent, description)).ID
+	return expect.Must(r.Start(ctx, subagent, description)).ID
 }
 
 // use has the chat's agent call a tool, and returns the result.
 func (r *rig) use(name string, args ...any) string {
 	call := scripted.Call(name, args...)
 	call.ID = llm.NewID("call")
-	must(r.runner.Post(ctx, r.chat, (&thread.Said{ID: call.ID, Text: name, Call: &call, Direct: true}).Mail()))
+	expect.Must(r.runner.Post(ctx, r.chat, (&thread.Said{ID: call.ID, Text: name, Call: &call, Direct: true}).Mail()))
 	var results []*thread.ToolFinished
 	r.until(func() bool {
 		results = logged[*thread.ToolFinished](r)
@@ -137,7 +138,7 @@ func (r *rig) receive(from <-chan struct{}) {
 	select {
 	case <-from:
 	case <-time.After(patience):
-		r.Fatalf("waited in vain, with the tasks at %+v", must(r.List(ctx)))
+		r.Fatalf("waited in vain, with the tasks at %+v", expect.Must(r.List(ctx)))
 	}
 }
 
@@ -146,7 +147,7 @@ func (r *rig) receive(from <-chan struct{}) {
 func (r *rig) reports(count int) (texts []string) {
 	r.Helper()
 	r.until(func() bool {
-		return len(logged[*thread.Noted](r)) >= count && !r.row(r.chat.Key).Running && !slices.ContainsFunc(must(r.List(ctx)), func(task thread.Task) bool {
+		return len(logged[*thread.Noted](r)) >= count && !r.row(r.chat.Key).Running && !slices.ContainsFunc(expect.Must(r.List(ctx)), func(task thread.Task) bool {
 			row, _ := r.db.ThreadByKey(ctx, task.ID) // a remote task has none
 			return row.Running
 		})
@@ -157,11 +158,11 @@ func (r *rig) reports(count int) (texts []string) {
 	return texts
 }
 
-func (r *rig) row(key string) store.Thread { return must(r.db.ThreadByKey(ctx, key)) }
-func (r *rig) state() *thread.State        { return must(r.runner.State(ctx, r.row(r.chat.Key))) }
+func (r *rig) row(key string) store.Thread { return expect.Must(r.db.ThreadByKey(ctx, key)) }
+func (r *rig) state() *thread.State        { return expect.Must(r.runner.State(ctx, r.row(r.chat.Key))) }
 
 func logged[T thread.Body](r *rig) (bodies []T) {
-	for _, event := range must(r.db.EventsAfter(ctx, r.chat.Key, 0)) {
+	for _, event := range expect.Must(r.db.EventsAfter(ctx, r.chat.Key, 0)) {
 		if body, ok := event.Body.(T); ok {
 			bodies = append(bodies, body)
 		}
@@ -181,15 +182,4 @@ func (r *rig) holds(text, part string) {
 	if !strings.Contains(text, part) {
 		r.Fatalf("%q lacks %q", text, part)
 	}
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }

@@ -16,19 +16,20 @@ import (
 
 	"deepagent/internal/config"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 // langGraph starts LangGraph's own development server, and returns its address.
 func langGraph(t *testing.T) string {
-	modules, dir, port := testkit.NodeModules(t), t.TempDir(), must(testkit.FreePort())
-	check(os.CopyFS(dir, os.DirFS("testdata")))
-	check(os.Symlink(modules, filepath.Join(dir, "node_modules")))
+	modules, dir, port := testkit.NodeModules(t), t.TempDir(), expect.Must(testkit.FreePort())
+	expect.OK(os.CopyFS(dir, os.DirFS("testdata")))
+	expect.OK(os.Symlink(modules, filepath.Join(dir, "node_modules")))
 	server := exec.Command(filepath.Join(modules, ".bin", "langgraphjs"), "dev", "--no-browser", "--host", "127.0.0.1", "--port", port)
 	server.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANGGRAPH_CLI_NO_ANALYTICS=1", "LANGSMITH_TRACING=false"}
 	server.Dir, server.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true}
-	output := must(server.StdoutPipe())
+	output := expect.Must(server.StdoutPipe())
 	server.Stderr = server.Stdout
-	check(server.Start())
+	expect.OK(server.Start())
 	kill := func() { _ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL) }
 	t.Cleanup(func() {
 		kill()
@@ -52,12 +53,12 @@ func TestTasksOnALangGraphServer(t *testing.T) {
 	r := onSQLite(t, far)
 
 	id := r.start(far, "slow")
-	check(r.Update(ctx, id, "hello"))
+	expect.OK(r.Update(ctx, id, "hello"))
 	r.same(r.reports(1), []string{"success echo: hello"})
-	messages := must(r.Messages(ctx, must(r.Find(ctx, id))))
+	messages := expect.Must(r.Messages(ctx, expect.Must(r.Find(ctx, id))))
 	r.same(messages[len(messages)-1].Type+" "+messages[len(messages)-1].Text(), "ai echo: hello")
 
-	check(r.Cancel(ctx, r.start(far, "slow")))
+	expect.OK(r.Cancel(ctx, r.start(far, "slow")))
 	r.same(r.reports(2)[1], "cancelled")
 	r.start(far, "fail")
 	r.holds(r.reports(3)[2], "the graph broke")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"deepagent/internal/store"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool/async"
 )
@@ -17,7 +18,7 @@ func TestTheFiveTools(t *testing.T) {
 		r.holds(r.use(async.Start, "description", "x", "subagent_type", "research"), `Did you mean "researcher"?`)
 		_, id, _ := strings.Cut(r.use(async.Start, "description", "find "+secret, "subagent_type", "researcher"), "task_id: ")
 		r.same(r.reports(1), []string{"success echo: find [secret]"})
-		r.same(must(r.Find(ctx, id)).Result, "echo: find [secret]")
+		r.same(expect.Must(r.Find(ctx, id)).Result, "echo: find [secret]")
 		r.holds(r.use(async.Check, "task_id", id), "status: success\necho: find")
 		r.holds(r.use(async.Cancel, "task_id", id), "already ended")
 
@@ -47,7 +48,7 @@ func TestAResultIsPostedOnceAcrossRestarts(t *testing.T) {
 		// A crash between the report and the end of the run has it reported again.
 		row := r.row(id)
 		row.Seq--
-		check(r.Progress(ctx, row, must(r.runner.State(ctx, row)), &thread.RunFinished{Status: thread.Done}))
+		expect.OK(r.Progress(ctx, row, expect.Must(r.runner.State(ctx, row)), &thread.RunFinished{Status: thread.Done}))
 		r.restart()
 		r.same(r.reports(1), []string{"success echo: slow"})
 		r.holds(r.state().Context.Entries[0].Text, "echo: slow")
@@ -60,24 +61,24 @@ func TestApprovalsReachTheChat(t *testing.T) {
 			act  func(*thread.Asked)
 			want string
 		}{
-			{func(ask *thread.Asked) { check(r.Cancel(ctx, ask.Task)) }, "cancelled"},
+			{func(ask *thread.Asked) { expect.OK(r.Cancel(ctx, ask.Task)) }, "cancelled"},
 			{func(ask *thread.Asked) {
-				check(r.Update(ctx, ask.Task, "slow"))
+				expect.OK(r.Update(ctx, ask.Task, "slow"))
 				r.until(func() bool { return len(r.state().Asks) == 0 })
 				close(r.release)
 			}, "success echo: slow"},
 			{func(ask *thread.Asked) {
 				r.restart()
-				must(r.runner.Post(ctx, r.chat, (&thread.Answered{ID: ask.ID, Approved: true}).Mail()))
+				expect.Must(r.runner.Post(ctx, r.chat, (&thread.Answered{ID: ask.ID, Approved: true}).Mail()))
 			}, "success echo: write"},
 		} {
 			id := r.start(local, "write")
 			r.until(func() bool { return r.row("chat").Waiting })
 			ask := r.state().Asks[0]
-			r.same([]any{ask.Task, ask.Agent, must(r.Find(ctx, id)).Status}, []any{id, local.Name, thread.TaskWaiting})
+			r.same([]any{ask.Task, ask.Agent, expect.Must(r.Find(ctx, id)).Status}, []any{id, local.Name, thread.TaskWaiting})
 			c.act(ask)
 			r.same(r.reports(i + 1)[i:], []string{c.want})
-			written := must(r.runner.State(ctx, r.row(id))).ChangedSince(0) != nil
+			written := expect.Must(r.runner.State(ctx, r.row(id))).ChangedSince(0) != nil
 			r.same([]bool{r.row("chat").Waiting, written}, []bool{false, i == 2})
 		}
 	})
@@ -91,10 +92,10 @@ func TestAtMostEightTasksRun(t *testing.T) {
 		for range 8 {
 			r.receive(r.reached)
 		}
-		pending := slices.DeleteFunc(must(r.List(ctx)), func(task thread.Task) bool { return task.Status != thread.TaskPending })
+		pending := slices.DeleteFunc(expect.Must(r.List(ctx)), func(task thread.Task) bool { return task.Status != thread.TaskPending })
 		r.same(len(pending), 2)
 		r.holds(r.Update(ctx, pending[0].ID, "hurry").Error(), "the limit")
-		check(r.Cancel(ctx, pending[0].ID))
+		expect.OK(r.Cancel(ctx, pending[0].ID))
 		close(r.release)
 		r.same(r.reports(10), append([]string{"cancelled"}, slices.Repeat([]string{"success echo: slow"}, 9)...))
 	})

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"deepagent/internal/config"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -55,7 +56,7 @@ func TestAStartThatFailsSaysWhy(t *testing.T) {
 		_, err := r.Start(ctx, remote(t, func(w http.ResponseWriter, request *http.Request) bool { answer(w, request); return true }), "look")
 		r.holds(fmt.Sprint(err), want)
 	}
-	r.same(len(must(r.List(ctx))), 0)
+	r.same(len(expect.Must(r.List(ctx))), 0)
 }
 
 func TestARemoteResultOutlastsAnOutageAndARestart(t *testing.T) {
@@ -70,7 +71,7 @@ func TestARemoteResultOutlastsAnOutageAndARestart(t *testing.T) {
 		})
 		r.settings.AsyncSubagents[0] = far
 		id := r.start(far, "look")
-		r.until(func() bool { return strings.HasSuffix(must(r.Find(ctx, id)).Result, "bad key [secret]") })
+		r.until(func() bool { return strings.HasSuffix(expect.Must(r.Find(ctx, id)).Result, "bad key [secret]") })
 		r.restart()
 		up.Store(true)
 		r.same(r.reports(1), []string{"success found"})
@@ -90,11 +91,11 @@ func TestAServerThatHangsHoldsUpNoOtherTask(t *testing.T) {
 	})
 	r := onSQLite(t, far)
 	id := r.start(far, "look")
-	go func() { check(r.Cancel(ctx, id)) }()
+	go func() { expect.OK(r.Cancel(ctx, id)) }()
 	r.receive(hanging)
 	r.start(local, "quick")
 	r.reports(1)
-	r.same(must(r.Find(ctx, id)).Status, thread.TaskRunning)
+	r.same(expect.Must(r.Find(ctx, id)).Status, thread.TaskRunning)
 	close(release)
 	r.same(r.reports(2), []string{"success echo: quick", "cancelled"})
 }

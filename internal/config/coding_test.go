@@ -3,6 +3,8 @@ package config
 import (
 	"path/filepath"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestEveryFormOfARule(t *testing.T) {
@@ -16,7 +18,7 @@ webfetch = { "https://go.dev/*" = "allow" }
 [permissions.execute]
 "git *" = "allow"
 `, nil))
-	same(t, c.Permissions, env{
+	expect.Same(t, c.Permissions, env{
 		"*": "ask", "write/docs/*.md": "allow", "execute/rm *": "deny", "repo_*": "allow",
 		"web_fetch/https://go.dev/*": "allow", "execute/git *": "allow",
 	})
@@ -48,8 +50,8 @@ sandbox = { read = ["~/data"], write = ["../out"], network = false, env = ["JAVA
 lsp.zig = { command = "~/zls", args = ["${WORKSPACE}"], extensions = ["zig", "*.ZON"] }
 lsp.gopls.enabled = false`})
 	c := clean(t, p.load(nil))
-	same(t, c.Sandbox, Sandbox{Read: []string{filepath.Join(p.home, "data")}, Write: []string{p.path("../out")}, NoNetwork: true, Env: []string{"JAVA_HOME"}})
-	same(t, c.Languages, map[string]LanguageServer{
+	expect.Same(t, c.Sandbox, Sandbox{Read: []string{filepath.Join(p.home, "data")}, Write: []string{p.path("../out")}, NoNetwork: true, Env: []string{"JAVA_HOME"}})
+	expect.Same(t, c.Languages, map[string]LanguageServer{
 		"zig":   {Command: filepath.Join(p.home, "zls"), Args: []string{p.dir}, Extensions: []string{".zig", ".zon"}},
 		"gopls": {Off: true},
 	})
@@ -57,23 +59,23 @@ lsp.gopls.enabled = false`})
 
 func TestTheBraveKeyGoesOnlyToBrave(t *testing.T) {
 	variables := env{"BRAVE_API_KEY": "brave-key"}
-	same(t, clean(t, load(t, "", variables)).Search, Search{})
-	same(t, clean(t, load(t, "search.engine = 'Brave'", variables)).Search, Search{"brave", braveURL, "brave-key"})
-	same(t, clean(t, load(t, "search = { engine = 'brave', url = 'https://other.example' }", variables)).Search.APIKey, "")
+	expect.Same(t, clean(t, load(t, "", variables)).Search, Search{})
+	expect.Same(t, clean(t, load(t, "search.engine = 'Brave'", variables)).Search, Search{"brave", braveURL, "brave-key"})
+	expect.Same(t, clean(t, load(t, "search = { engine = 'brave', url = 'https://other.example' }", variables)).Search.APIKey, "")
 	hasProblems(t, load(t, "search.engine = 'brave'", nil), "warning deepagent.toml:1 BRAVE_API_KEY is needed")
 }
 
 func TestModePrecedence(t *testing.T) {
-	same(t, load(t, "", nil).Agent.Mode, "build")
+	expect.Same(t, load(t, "", nil).Agent.Mode, "build")
 	p := newProject(t, files{"deepagent.toml": "agent.mode = 'plan'"})
 	variables := env{"HOME": p.home, "DEEPAGENT_MODE": "ASK"}
-	same(t, []string{p.load(nil).Agent.Mode, p.load(variables).Agent.Mode, Load(Options{Mode: "build", Env: variables}).Agent.Mode}, []string{"plan", "ask", "build"})
+	expect.Same(t, []string{p.load(nil).Agent.Mode, p.load(variables).Agent.Mode, Load(Options{Mode: "build", Env: variables}).Agent.Mode}, []string{"plan", "ask", "build"})
 	hasProblems(t, Load(Options{Mode: "yolo", Env: variables}), "error --mode:0 choose from build, plan, ask")
 }
 
 func TestClonesStayOutOfTheDataFolder(t *testing.T) {
 	c := load(t, "", nil)
-	same(t, filepath.Dir(c.ClonesDir), filepath.Dir(c.DataDir))
+	expect.Same(t, filepath.Dir(c.ClonesDir), filepath.Dir(c.DataDir))
 	p := newProject(t, files{"deepagent.toml": "server.clones_dir = '~/data/clones'"})
 	hasProblems(t, Load(Options{DataDir: "~/data", Env: env{"HOME": p.home}}), "error deepagent.toml:1 is in the data folder")
 }

@@ -9,27 +9,29 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/pelletier/go-toml/v2"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func shipped(t *testing.T, name string) string {
 	text, err := ReadText("../../" + name)
-	must(t, err)
+	expect.NoError(t, err)
 	return text
 }
 
 func TestExampleLoadsCleanly(t *testing.T) {
 	example := shipped(t, "deepagent.toml.example")
 	c := clean(t, newProject(t, files{"deepagent.toml": example, "skills/x": "", "prompts/repo-researcher.md": "Research."}).load(nil))
-	same(t, []int{len(c.Profiles), len(c.Subagents), len(c.AsyncSubagents), len(c.Commands), len(c.Starters)}, []int{3, 2, 1, 3, 1})
+	expect.Same(t, []int{len(c.Profiles), len(c.Subagents), len(c.AsyncSubagents), len(c.Commands), len(c.Starters)}, []int{3, 2, 1, 3, 1})
 
 	var schema jsonschema.Schema
-	must(t, json.Unmarshal(Schema(), &schema))
+	expect.NoError(t, json.Unmarshal(Schema(), &schema))
 	resolved, err := schema.Resolve(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	for text, valid := range map[string]bool{example: true, "model.provider = 'olama'": false, "[[subagents]]\nname = 'a'": false} {
 		var values map[string]any
-		must(t, toml.Unmarshal([]byte(text), &values))
-		same(t, resolved.Validate(values) == nil, valid)
+		expect.NoError(t, toml.Unmarshal([]byte(text), &values))
+		expect.Same(t, resolved.Validate(values) == nil, valid)
 	}
 }
 
@@ -64,5 +66,5 @@ func TestEveryVariableIsInTheExample(t *testing.T) {
 			t.Errorf("%s is missing from the example", match[1])
 		}
 	}
-	same(t, clean(t, newProject(t, files{".env": example}).load(nil)).Secrets, nil)
+	expect.Same(t, clean(t, newProject(t, files{".env": example}).load(nil)).Secrets, nil)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestPrecedence(t *testing.T) {
@@ -12,8 +14,8 @@ func TestPrecedence(t *testing.T) {
 		".env":           "DEEPAGENT_MODEL_NAME=dotenv\nOLLAMA_BASE_URL=dotenv:2\nOLLAMA_MODEL=alias",
 	})
 	c := clean(t, p.load(env{"DEEPAGENT_MODEL_NAME": "process", "OLLAMA_BASE_URL": " "}))
-	same(t, []string{c.Model.Name, c.Model.BaseURL, c.Model.Reasoning}, []string{"process", "http://dotenv:2", "low"})
-	same(t, c.ModelOverrides(), []string{"OLLAMA_BASE_URL", "DEEPAGENT_MODEL_NAME"})
+	expect.Same(t, []string{c.Model.Name, c.Model.BaseURL, c.Model.Reasoning}, []string{"process", "http://dotenv:2", "low"})
+	expect.Same(t, c.ModelOverrides(), []string{"OLLAMA_BASE_URL", "DEEPAGENT_MODEL_NAME"})
 }
 
 func TestDotenvValues(t *testing.T) {
@@ -28,14 +30,14 @@ func TestDotenvValues(t *testing.T) {
 		` {"a": "b=c"}  `:      `{"a": "b=c"}`,
 	} {
 		dotenv := "# login\nFIRST=one\n\nexport CHAINLIT_AUTH_PASSWORD =" + written + "\nCHAINLIT_AUTH_USERNAME=ada\nCHAINLIT_AUTH_SECRET=s"
-		same(t, clean(t, newProject(t, files{".env": dotenv}).load(nil)).Auth.Users, map[string]string{"ada": want})
+		expect.Same(t, clean(t, newProject(t, files{".env": dotenv}).load(nil)).Auth.Users, map[string]string{"ada": want})
 	}
 }
 
 func TestDotenvFaults(t *testing.T) {
 	c := newProject(t, files{".env": "KEY='a\nb'\nstray hunter2\nCHAINLIT_AUTH_USERS=\"{\"a\":\"hunter2\"}\"\nOLLAMA_REASONING=max\nDEEPAGENT_MODEL_NAM=x"}).load(nil)
 	hasProblems(t, c, "warning .env:3 NAME=value", "error .env:4 CHAINLIT_AUTH_USERS has quotes", "error .env:5 OLLAMA_REASONING", "warning .env:6 DEEPAGENT_MODEL_NAME?")
-	same(t, strings.Contains(fmt.Sprint(c.Problems), "hunter2"), false)
+	expect.Same(t, strings.Contains(fmt.Sprint(c.Problems), "hunter2"), false)
 	clean(t, newProject(t, files{".env/pyvenv.cfg": ""}).load(nil))
 }
 
@@ -43,14 +45,14 @@ func TestDatabase(t *testing.T) {
 	const address = "postgresql://u:p%40ssword@h/db"
 	theirs := newProject(t, files{".env": "DATABASE_URL=mysql://h/app"})
 	c := clean(t, theirs.load(nil))
-	same(t, []any{c.DatabaseURL, len(c.Notes)}, []any{"", 1})
-	same(t, theirs.load(env{"DATABASE_URL": "memory"}).DatabaseURL, "memory")
+	expect.Same(t, []any{c.DatabaseURL, len(c.Notes)}, []any{"", 1})
+	expect.Same(t, theirs.load(env{"DATABASE_URL": "memory"}).DatabaseURL, "memory")
 	c = clean(t, theirs.load(env{"DEEPAGENT_DATABASE_URL": address}))
-	same(t, []any{c.DatabaseURL, len(c.Notes)}, []any{address, 0})
-	same(t, c.Mask(address+" p@ssword"), "postgresql://u:[secret]@h/db [secret]")
+	expect.Same(t, []any{c.DatabaseURL, len(c.Notes)}, []any{address, 0})
+	expect.Same(t, c.Mask(address+" p@ssword"), "postgresql://u:[secret]@h/db [secret]")
 
 	ours := newProject(t, files{".env": "CHAINLIT_HOST=x\nDATABASE_URL=postgresql+asyncpg://h/db"})
-	same(t, clean(t, ours.load(nil)).DatabaseURL, "postgresql://h/db")
+	expect.Same(t, clean(t, ours.load(nil)).DatabaseURL, "postgresql://h/db")
 	hasProblems(t, ours.load(env{"DATABASE_URL": "sqlite:///x"}), "error DATABASE_URL:0 postgresql://")
 	hasProblems(t, ours.load(env{"DATABASE_URL": "postgres://u:a#b%@h/db"}), "error DATABASE_URL:0 percent-encode")
 }
@@ -73,12 +75,12 @@ func TestLoginIsWholeOrAnError(t *testing.T) {
 		}
 	}
 	for _, bad := range []string{"ada:password", "{}", `{"ada": ""}`} {
-		same(t, p.load(env{"CHAINLIT_AUTH_USERS": bad}).Err() != nil, true)
+		expect.Same(t, p.load(env{"CHAINLIT_AUTH_USERS": bad}).Err() != nil, true)
 	}
 }
 
 func TestMask(t *testing.T) {
 	c := &Config{Secrets: []string{"short", "short-and-then-longer", "1"}}
-	same(t, c.Mask("1 short short-and-then-longer"), "1 [secret] [secret]")
-	same(t, c.MaskLong("1 short short-and-then-longer"), "1 short [secret]")
+	expect.Same(t, c.Mask("1 short short-and-then-longer"), "1 [secret] [secret]")
+	expect.Same(t, c.MaskLong("1 short short-and-then-longer"), "1 short [secret]")
 }

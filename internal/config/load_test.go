@@ -7,13 +7,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"deepagent/internal/testkit/expect"
 )
 
 type (
@@ -41,22 +42,8 @@ func (p project) load(variables env) *Config {
 
 func write(t testing.TB, path, text string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o644))
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 func clean(t testing.TB, c *Config) *Config {
@@ -89,15 +76,15 @@ func hasProblems(t *testing.T, c *Config, want ...string) {
 func TestDefaults(t *testing.T) {
 	p := newProject(t, nil)
 	c := clean(t, p.load(nil))
-	same(t, c.Found, false)
-	same(t, c.Workspace, p.dir)
-	same(t, c.Agent.Model, Model{Provider: "ollama", API: Ollama, BaseURL: "http://127.0.0.1:11434", Name: "gpt-oss:20b", Reasoning: "medium", MaxRetries: 4})
-	same(t, []any{c.Agent.RecursionLimit, c.Agent.ToolTimeout, c.AsyncPoll}, []any{100, 2 * time.Minute, 5 * time.Second})
-	same(t, c.Page, Page{Name: "deepagent", CollapseDelay: 3 * time.Second, ModelPicker: true, ReasoningPicker: true, StartupStatus: true})
-	same(t, filepath.Dir(c.DataDir), filepath.Join(p.home, ".local", "share", "deepagent"))
-	same(t, namesIn(p.home), nil)
+	expect.Same(t, c.Found, false)
+	expect.Same(t, c.Workspace, p.dir)
+	expect.Same(t, c.Agent.Model, Model{Provider: "ollama", API: Ollama, BaseURL: "http://127.0.0.1:11434", Name: "gpt-oss:20b", Reasoning: "medium", MaxRetries: 4})
+	expect.Same(t, []any{c.Agent.RecursionLimit, c.Agent.ToolTimeout, c.AsyncPoll}, []any{100, 2 * time.Minute, 5 * time.Second})
+	expect.Same(t, c.Page, Page{Name: "deepagent", CollapseDelay: 3 * time.Second, ModelPicker: true, ReasoningPicker: true, StartupStatus: true})
+	expect.Same(t, filepath.Dir(c.DataDir), filepath.Join(p.home, ".local", "share", "deepagent"))
+	expect.Same(t, namesIn(p.home), nil)
 	for _, name := range []string{"deepagent.toml", ".env", "chainlit.toml"} {
-		same(t, slices.Contains(c.Files, p.path(name)), true)
+		expect.Same(t, slices.Contains(c.Files, p.path(name)), true)
 	}
 }
 
@@ -167,9 +154,9 @@ x = 1
 		`error deepagent.toml:39 one word`,
 		`warning deepagent.toml:41 did you mean "ask"?`,
 		`warning deepagent.toml:43 did you mean "server"?`)
-	same(t, c.Problems[0].Key, "model.provider")
-	same(t, strings.HasPrefix(c.Err().Error(), c.Path+":2: model.provider"), true)
-	same(t, strings.Contains(c.Err().Error(), "tempreature"), false)
+	expect.Same(t, c.Problems[0].Key, "model.provider")
+	expect.Same(t, strings.HasPrefix(c.Err().Error(), c.Path+":2: model.provider"), true)
+	expect.Same(t, strings.Contains(c.Err().Error(), "tempreature"), false)
 }
 
 func TestUnreadableFiles(t *testing.T) {
@@ -187,9 +174,9 @@ func TestSavedFormsLoadAlike(t *testing.T) {
 	const text = "[agent]\nsystem_prompt = '''\nÜber\nzwei'''\n"
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, form := range []string{text, crlf, "\ufeff" + crlf, utf16} {
-		same(t, clean(t, load(t, form, nil)).Agent.SystemPrompt, "Über\nzwei")
+		expect.Same(t, clean(t, load(t, form, nil)).Agent.SystemPrompt, "Über\nzwei")
 	}
 }
 
@@ -208,19 +195,19 @@ command = "x"
 cwd = "s"`,
 	})
 	c := clean(t, Load(Options{Workspace: "work", DataDir: "data"}))
-	same(t, c.Agent.Skills, []string{p.path("conf/s"), p.path("work/own")})
-	same(t, []string{c.Agent.SystemPrompt, c.Model.Name, c.MCP["a"].Dir, c.DataDir}, []string{"Be brief.", "beside", p.path("conf/s"), p.path("data")})
-	same(t, slices.Contains(c.Files, p.path("conf/p.md")), true)
-	same(t, p.load(nil).Workspace, p.path("conf"))
+	expect.Same(t, c.Agent.Skills, []string{p.path("conf/s"), p.path("work/own")})
+	expect.Same(t, []string{c.Agent.SystemPrompt, c.Model.Name, c.MCP["a"].Dir, c.DataDir}, []string{"Be brief.", "beside", p.path("conf/s"), p.path("data")})
+	expect.Same(t, slices.Contains(c.Files, p.path("conf/p.md")), true)
+	expect.Same(t, p.load(nil).Workspace, p.path("conf"))
 }
 
 func TestWorkspaceNeverHoldsTheDataFolder(t *testing.T) {
 	p := newProject(t, nil)
 	hasProblems(t, p.load(env{"HOME": p.dir}), "error --workspace:0 contains the data folder")
 	link := filepath.Join(p.home, "link")
-	must(t, os.Symlink(p.dir, link))
+	expect.NoError(t, os.Symlink(p.dir, link))
 	hasProblems(t, Load(Options{DataDir: filepath.Join(link, "not", "yet")}), "error --workspace:0 contains the data folder")
-	same(t, Load(Options{Workspace: link, Env: env{"HOME": p.home}}).DataDir, p.load(nil).DataDir)
+	expect.Same(t, Load(Options{Workspace: link, Env: env{"HOME": p.home}}).DataDir, p.load(nil).DataDir)
 }
 
 func TestSubagents(t *testing.T) {
@@ -248,17 +235,17 @@ url = "host:9/"
 headers = { Authorization = "Bearer ${TOKEN}" }
 `
 	c := clean(t, load(t, toml, env{"TOKEN": "t0ken"}))
-	same(t, c.Subagents[0], Subagent{Name: "plain", Description: "d", SystemPrompt: "p"})
-	same(t, []any{c.Subagents[1].Model.Name, c.Subagents[1].Model.BaseURL, c.Subagents[1].Tools}, []any{"tiny", c.Model.BaseURL, []string{}})
-	same(t, c.AsyncSubagents, []AsyncSubagent{
+	expect.Same(t, c.Subagents[0], Subagent{Name: "plain", Description: "d", SystemPrompt: "p"})
+	expect.Same(t, []any{c.Subagents[1].Model.Name, c.Subagents[1].Model.BaseURL, c.Subagents[1].Tools}, []any{"tiny", c.Model.BaseURL, []string{}})
+	expect.Same(t, c.AsyncSubagents, []AsyncSubagent{
 		{"remote", "d", "anything", "http://host:9", map[string]string{"Authorization": "Bearer t0ken"}},
 		{"local", "d", "async-researcher", "", nil},
 	})
 
 	c = load(t, toml, env{"CHAINLIT_ASYNC_SUBAGENT_URL": "http://other/", "CHAINLIT_ASYNC_TASK_POLL_SECONDS": "0.5"})
 	hasProblems(t, c, "warning deepagent.toml:22 ${TOKEN}")
-	same(t, c.AsyncSubagents, []AsyncSubagent{{"local", "d", "researcher", "http://other", nil}})
-	same(t, c.AsyncPoll, 500*time.Millisecond)
+	expect.Same(t, c.AsyncSubagents, []AsyncSubagent{{"local", "d", "researcher", "http://other", nil}})
+	expect.Same(t, c.AsyncPoll, 500*time.Millisecond)
 }
 
 func TestMCPServers(t *testing.T) {
@@ -270,31 +257,31 @@ d = { transport = "streamable_http", url = "h/mcp" }
 e = { url = "http://h/sse" }
 `, env{"TOKEN": "from-a-variable"})
 	hasProblems(t, c, "warning deepagent.toml:4 ${NONE}")
-	same(t, c.MCP["a"].Args, []string{c.Workspace + "/x", "$HOME", "${KEPT}", "else", "3000"})
+	expect.Same(t, c.MCP["a"].Args, []string{c.Workspace + "/x", "$HOME", "${KEPT}", "else", "3000"})
 	var transports []string
 	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
 		transports = append(transports, c.MCP[name].Transport)
-		same(t, c.MCP[name].Off != "", name == "c")
+		expect.Same(t, c.MCP[name].Off != "", name == "c")
 	}
-	same(t, transports, []string{"stdio", "http", "websocket", "http", "sse"})
-	same(t, c.MCP["b"].URL, "http://h/mcp/")
-	same(t, c.Secrets, []string{"from-a-variable", "written-in-the-file"})
+	expect.Same(t, transports, []string{"stdio", "http", "websocket", "http", "sse"})
+	expect.Same(t, c.MCP["b"].URL, "http://h/mcp/")
+	expect.Same(t, c.Secrets, []string{"from-a-variable", "written-in-the-file"})
 }
 
 func TestPageFileOnlyWarns(t *testing.T) {
 	p := newProject(t, files{"logo.svg": "<svg/>", "chainlit.toml": "[steps]\nauto_collapse_delay_seconds = 0\n[app]\nname = 'Mine'\nlogo = 'logo.svg'\naccent = '#F80'"})
-	same(t, clean(t, p.load(nil)).Page, Page{"Mine", p.path("logo.svg"), "#ff8800", 0, true, true, true})
+	expect.Same(t, clean(t, p.load(nil)).Page, Page{"Mine", p.path("logo.svg"), "#ff8800", 0, true, true, true})
 	for _, text := range []string{"[steps", "steps.auto_collapse_delay_seconds = -1", "app.accent = 'red;x'", "app.logo = 'chainlit.toml'"} {
 		write(t, p.path("chainlit.toml"), text)
 		c := p.load(nil)
 		hasProblems(t, c, "warning chainlit.toml:1 the default applies")
-		same(t, c.Page, Page{"deepagent", "", "", 3 * time.Second, true, true, true})
+		expect.Same(t, c.Page, Page{"deepagent", "", "", 3 * time.Second, true, true, true})
 	}
 }
 
 func TestServerTable(t *testing.T) {
 	c := clean(t, load(t, "[server]\npublic_url = 'https://a.example/chat/'\nallowed_origins = ['HTTPS://B.example:443/']\ntrusted_proxies = ['10.0.0.0/8', '::1']", nil))
-	same(t, c.Server, Server{"https://a.example/chat", []string{"https://b.example"}, []string{"10.0.0.0/8", "::1"}})
+	expect.Same(t, c.Server, Server{"https://a.example/chat", []string{"https://b.example"}, []string{"10.0.0.0/8", "::1"}})
 	hasProblems(t, load(t, "[server]\npublic_url = 'a.example'\nallowed_origins = ['*']\ntrusted_proxies = ['nginx']", nil),
 		"error deepagent.toml:2 https://", "error deepagent.toml:3 one site", "error deepagent.toml:4 nginx")
 }
@@ -305,7 +292,7 @@ func TestNearest(t *testing.T) {
 		"ReadFile": "read_file", "raed_file": "read_file", "read": "read_file", "functions.grep": "grep", "gerp": "grep",
 		"write_todo": "write_todos", "execute": "", "": "", "cd": "",
 	} {
-		same(t, Nearest(word, options), want)
+		expect.Same(t, Nearest(word, options), want)
 	}
 }
 
@@ -339,9 +326,9 @@ func FuzzParse(f *testing.F) {
 func TestRealPath(t *testing.T) {
 	p := newProject(t, files{"a/b/file": ""})
 	for link, target := range map[string]string{"deep": "a/b", "dangling": "deep/../new", "loop": "loop"} {
-		must(t, os.Symlink(target, p.path(link)))
+		expect.NoError(t, os.Symlink(target, p.path(link)))
 	}
 	for path, want := range map[string]string{"deep/file": "a/b/file", "deep/../x/y/": "a/x/y", "dangling/z": "a/new/z", "loop/x": "loop/x"} {
-		same(t, RealPath(p.dir+"/"+path), p.path(want))
+		expect.Same(t, RealPath(p.dir+"/"+path), p.path(want))
 	}
 }

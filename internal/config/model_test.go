@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestAddresses(t *testing.T) {
@@ -21,7 +23,7 @@ func TestAddresses(t *testing.T) {
 		"provider = 'anthropic'\nbase_url='h/v1'": "https://h",
 		"provider = 'OpenAI-Compatible'\nbase_url = 'http://h/v1/chat/completions'": "http://h/v1",
 	} {
-		same(t, clean(t, load(t, "[model]\nname = 'm'\n"+table, nil)).Model.BaseURL, want)
+		expect.Same(t, clean(t, load(t, "[model]\nname = 'm'\n"+table, nil)).Model.BaseURL, want)
 	}
 	hasProblems(t, load(t, "[model]\nprovider = 'openai_compatible'", env{"OLLAMA_MODEL": "m"}),
 		"error deepagent.toml:1 model.base_url is required", "error deepagent.toml:1 model.name is required")
@@ -43,24 +45,24 @@ local = { provider = "ollama" }
 `, keys))
 	for name, want := range map[string]string{"": "openai-key", "raw": "openai-key", "same": "openai-key", "moved": "", "own": "own-key", "claude": "anthropic-key", "local": ""} {
 		model := c.ModelNamed(name)
-		same(t, []any{name, model.APIKey, model.Headers != nil, *model.Temperature}, []any{name, want, want == "openai-key", 0.0})
+		expect.Same(t, []any{name, model.APIKey, model.Headers != nil, *model.Temperature}, []any{name, want, want == "openai-key", 0.0})
 	}
-	same(t, c.Profiles["same"].MaxRetries, 0)
+	expect.Same(t, c.Profiles["same"].MaxRetries, 0)
 
-	same(t, load(t, "[model]\nprovider = 'openai'\nname = 'm'", merged(keys, env{"DEEPAGENT_MODEL_BASE_URL": "http://h/v1"})).Model.APIKey, "")
+	expect.Same(t, load(t, "[model]\nprovider = 'openai'\nname = 'm'", merged(keys, env{"DEEPAGENT_MODEL_BASE_URL": "http://h/v1"})).Model.APIKey, "")
 	const file = "[model]\nprovider = 'openai_compatible'\nbase_url = 'h/v1'\nname = 'm'\napi_key = 'file-key'"
 	switched := clean(t, load(t, file, env{"DEEPAGENT_MODEL_PROVIDER": "openrouter"})).Model
-	same(t, []string{switched.BaseURL, switched.APIKey}, []string{"https://openrouter.ai/api/v1", ""})
-	same(t, load(t, file, env{"DEEPAGENT_MODEL_API_KEY": "env-key"}).Model.APIKey, "env-key")
+	expect.Same(t, []string{switched.BaseURL, switched.APIKey}, []string{"https://openrouter.ai/api/v1", ""})
+	expect.Same(t, load(t, file, env{"DEEPAGENT_MODEL_API_KEY": "env-key"}).Model.APIKey, "env-key")
 
 	c = load(t, "model.api_key = '${ABSENT}'", nil)
 	hasProblems(t, c, "warning deepagent.toml:1 ${ABSENT}")
-	same(t, c.Model.APIKey, "")
+	expect.Same(t, c.Model.APIKey, "")
 }
 
 func saved(t *testing.T, p project) string {
 	content, err := os.ReadFile(p.path("deepagent.toml"))
-	must(t, err)
+	expect.NoError(t, err)
 	return string(content)
 }
 
@@ -79,9 +81,9 @@ func TestSaveModelKeepsTheFile(t *testing.T) {
 		"[agent]\nmodel = 'other'\n[model]\n":                        "[agent]\n# model = 'other'\n[model]\n" + all + "\n",
 	} {
 		p := newProject(t, files{"deepagent.toml": before})
-		must(t, SaveModel(p.load(nil), "ollama", "h:1/", "new", ""))
-		same(t, saved(t, p), want)
-		same(t, clean(t, p.load(nil)).Agent.Model.Name, "new")
+		expect.NoError(t, SaveModel(p.load(nil), "ollama", "h:1/", "new", ""))
+		expect.Same(t, saved(t, p), want)
+		expect.Same(t, clean(t, p.load(nil)).Agent.Model.Name, "new")
 	}
 }
 
@@ -89,13 +91,13 @@ func TestSaveModelKeepsUTF16AndRefusesBrokenFiles(t *testing.T) {
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	before, _ := utf16.NewEncoder().String("# é\r\n")
 	p := newProject(t, files{"deepagent.toml": before})
-	must(t, SaveModel(p.load(nil), "ollama", "", "new", ""))
-	same(t, strings.HasPrefix(saved(t, p), before), true)
-	same(t, clean(t, p.load(nil)).Model.Name, "new")
+	expect.NoError(t, SaveModel(p.load(nil), "ollama", "", "new", ""))
+	expect.Same(t, strings.HasPrefix(saved(t, p), before), true)
+	expect.Same(t, clean(t, p.load(nil)).Model.Name, "new")
 
 	write(t, p.path("deepagent.toml"), "[model\n")
-	same(t, SaveModel(p.load(nil), "ollama", "", "new", "") != nil, true)
-	same(t, saved(t, p), "[model\n")
+	expect.Same(t, SaveModel(p.load(nil), "ollama", "", "new", "") != nil, true)
+	expect.Same(t, saved(t, p), "[model\n")
 }
 
 func TestSavedKeyIsTiedToItsAddress(t *testing.T) {
@@ -110,26 +112,26 @@ api_key = "paid-key"
 	c := p.load(nil)
 	for address, want := range map[string]string{"http://old/v1/": "old-key", "new/v1": ""} {
 		model, err := c.Candidate("openai_compatible", address, "")
-		must(t, err)
-		same(t, model.APIKey, want)
+		expect.NoError(t, err)
+		expect.Same(t, model.APIKey, want)
 	}
 	candidate, err := c.Candidate("openai_compatible", "new/v1", " ${HOME}-key ")
-	must(t, err)
-	must(t, SaveModel(c, "openai_compatible", "new/v1", "m", " ${HOME}-key "))
+	expect.NoError(t, err)
+	expect.NoError(t, SaveModel(c, "openai_compatible", "new/v1", "m", " ${HOME}-key "))
 
 	c = clean(t, p.load(nil))
-	same(t, c.Model, candidate)
-	same(t, c.Mask("${HOME}-key"), "[secret]")
-	same(t, c.Profiles["paid"].BaseURL, "http://old/v1")
-	same(t, strings.Contains(saved(t, p), "HOME"), false)
+	expect.Same(t, c.Model, candidate)
+	expect.Same(t, c.Mask("${HOME}-key"), "[secret]")
+	expect.Same(t, c.Profiles["paid"].BaseURL, "http://old/v1")
+	expect.Same(t, strings.Contains(saved(t, p), "HOME"), false)
 	info, err := os.Stat(c.keyFile())
-	must(t, err)
-	same(t, info.Mode().Perm(), 0o600)
-	same(t, p.load(env{"DEEPAGENT_MODEL_BASE_URL": "third/v1"}).Model.APIKey, "")
+	expect.NoError(t, err)
+	expect.Same(t, info.Mode().Perm(), 0o600)
+	expect.Same(t, p.load(env{"DEEPAGENT_MODEL_BASE_URL": "third/v1"}).Model.APIKey, "")
 }
 
 func TestAnyNameSurvivesSaving(t *testing.T) {
-	must(t, flag.Set("rapid.seed", "1"))
+	expect.NoError(t, flag.Set("rapid.seed", "1"))
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.String().Draw(t, "name")
 		e := newEditor("f", rapid.SampledFrom([]string{"", "model = {}", "[model]\nname = 'x'", "model.top_p = 1"}).Draw(t, "file"))

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"deepagent/internal/testkit/expect"
 )
 
 const sampleProject = `// ours
@@ -22,17 +24,17 @@ const sampleProject = `// ours
 func TestProjectAsPeopleWriteIt(t *testing.T) {
 	dir := t.TempDir()
 	project := LoadProject(dir, []byte(sampleProject))
-	same(t, project.Problems, nil)
-	same(t, project.SystemPrompt, "See http://docs.example, /* not */ a comment,}")
-	same(t, project.Permissions, env{"write/*": "allow", "execute/rm *": "deny"})
-	same(t, project.MCP["db"], MCPServer{Name: "db", Transport: "stdio", Command: "db", Args: []string{"--port", "3000", dir}, Dir: dir, Prefix: true})
-	same(t, project.MCP["docs"].Transport, "sse")
+	expect.Same(t, project.Problems, nil)
+	expect.Same(t, project.SystemPrompt, "See http://docs.example, /* not */ a comment,}")
+	expect.Same(t, project.Permissions, env{"write/*": "allow", "execute/rm *": "deny"})
+	expect.Same(t, project.MCP["db"], MCPServer{Name: "db", Transport: "stdio", Command: "db", Args: []string{"--port", "3000", dir}, Dir: dir, Prefix: true})
+	expect.Same(t, project.MCP["docs"].Transport, "sse")
 
 	notepad, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(sampleProject, "\n", "\r\n"))
-	must(t, err)
-	same(t, LoadProject(dir, []byte(notepad)), project)
-	same(t, LoadProject(dir, nil).Problems, nil)
-	same(t, LoadProject(dir, []byte(`{"permission": "ask"}`)).Permissions, env{"*": "ask"})
+	expect.NoError(t, err)
+	expect.Same(t, LoadProject(dir, []byte(notepad)), project)
+	expect.Same(t, LoadProject(dir, nil).Problems, nil)
+	expect.Same(t, LoadProject(dir, []byte(`{"permission": "ask"}`)).Permissions, env{"*": "ask"})
 }
 
 func TestAProjectWhoseRulesAreLostDeniesEverything(t *testing.T) {
@@ -48,7 +50,7 @@ func TestAProjectWhoseRulesAreLostDeniesEverything(t *testing.T) {
 		`{"a": [` + strings.Repeat("0,", 6000) + "]}":             "error .opencode.json:1 over the limit",
 	} {
 		project := LoadProject(t.TempDir(), []byte(text))
-		same(t, project.Permissions, env{"*/*": "deny"})
+		expect.Same(t, project.Permissions, env{"*/*": "deny"})
 		hasProblems(t, &Config{Problems: project.Problems[len(project.Problems)-1:]}, problem)
 	}
 }
@@ -60,15 +62,15 @@ func TestAProjectGetsNoVariables(t *testing.T) {
 		"falls back": {"command": "${MY_KEY:-plain}"},
 		"faulty": {"command": "a", "args": "b"}}}`))
 	hasProblems(t, &Config{Problems: project.Problems}, "warning .opencode.json:2 only to deepagent.toml", "warning .opencode.json:4 must be a list")
-	same(t, []bool{project.MCP["asks"].Off != "", project.MCP["faulty"].Off != ""}, []bool{true, true})
-	same(t, project.MCP["falls back"].Command, "plain")
-	same(t, project.Permissions, env{"a": "deny"})
+	expect.Same(t, []bool{project.MCP["asks"].Off != "", project.MCP["faulty"].Off != ""}, []bool{true, true})
+	expect.Same(t, project.MCP["falls back"].Command, "plain")
+	expect.Same(t, project.Permissions, env{"a": "deny"})
 }
 
 func TestACutProjectNeverLosesItsDeny(t *testing.T) {
 	random, dir := rand.New(rand.NewPCG(5, 6)), t.TempDir()
 	for range 300 {
 		cut := sampleProject[:len("// ours\n{")+random.IntN(len(sampleProject)-len("// ours\n{"))]
-		same(t, LoadProject(dir, []byte(cut)).Permissions, env{"*/*": "deny"})
+		expect.Same(t, LoadProject(dir, []byte(cut)).Permissions, env{"*/*": "deny"})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestWatch(t *testing.T) {
@@ -18,7 +20,7 @@ func TestWatch(t *testing.T) {
 		}
 		return all
 	}
-	must(t, Watch(t.Context(), paths, func() {
+	expect.NoError(t, Watch(t.Context(), paths, func() {
 		text, _ := ReadText(file)
 		skill, _ := ReadText(filepath.Join(folder, "tea", "SKILL.md"))
 		seen <- text + "|" + skill
@@ -41,16 +43,16 @@ func TestWatch(t *testing.T) {
 	await("made|")
 	for _, text := range []string{"renamed once", "renamed twice"} {
 		write(t, file+"~", text)
-		must(t, os.Rename(file+"~", file))
+		expect.NoError(t, os.Rename(file+"~", file))
 		await(text + "|")
 	}
-	must(t, os.RemoveAll(filepath.Join(dir, "not")))
+	expect.NoError(t, os.RemoveAll(filepath.Join(dir, "not")))
 	await("|")
 
 	target := filepath.Join(elsewhere, "real.toml")
 	write(t, target, "linked")
-	must(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	must(t, os.Symlink(target, file))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	expect.NoError(t, os.Symlink(target, file))
 	await("linked|")
 	write(t, target, "x")
 	await("x|")

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/web"
 )
 
@@ -37,7 +38,7 @@ func TestEveryRouteKeepsOthersOut(t *testing.T) {
 		path := parameters.ReplaceAllString(strings.NewReplacer(":id", "theirs", ":format", "markdown").Replace(route.Path), "2")
 		path += "?once=1&chat=theirs&id=theirs&q=priv&path=/memories/m.md"
 		stranger, user := s.do(route.Method, path, ""), s.do(route.Method, path, "", "Cookie", other)
-		lacks(t, stranger.body+user.body, "PRIVATE")
+		expect.Lacks(t, stranger.body+user.body, "PRIVATE")
 		if route.Access != web.Anyone && stranger.status != 401 && !strings.HasPrefix(stranger.header.Get("Location"), "/login") {
 			t.Errorf("%s %s answers a stranger with %d", route.Method, route.Path, stranger.status)
 		}
@@ -48,37 +49,37 @@ func TestEveryRouteKeepsOthersOut(t *testing.T) {
 			other = cookieOf(s.signIn("", "second", "second pass phrase"))
 		}
 	}
-	has(t, s.get("/chat/theirs").body, "PRIVATE")
+	expect.Has(t, s.get("/chat/theirs").body, "PRIVATE")
 
 	secret, _, err := s.Auth.NewToken(t.Context(), "second", "")
 	s.must(err)
 	s.do("POST", "/agent/default", `{"threadId":"theirs","runId":"r","messages":[{"id":"m","role":"user","content":"mine"}]}`, "x-api-key", secret)
-	same(t, s.last().Messages[0].Text, "mine")
+	expect.Same(t, s.last().Messages[0].Text, "mine")
 }
 
 func TestWithoutAccountsOnlyTheLinkOpensThePage(t *testing.T) {
 	s := start(t, setup{script: echo, env: map[string]string{"DEEPAGENT_API_TOKEN": ""}, files: files{"deepagent.toml": "[server]\nallowed_origins = [\"http://app.test\"]"}})
 	link := "/?token=" + s.Auth.StartupToken()
-	same(t, s.do("GET", "/", "").status, 401)
-	same(t, s.do("GET", "/?token=guess", "").status, 401)
+	expect.Same(t, s.do("GET", "/", "").status, 401)
+	expect.Same(t, s.do("GET", "/?token=guess", "").status, 401)
 	entered := s.do("GET", link, "")
-	has(t, entered.header.Get("Set-Cookie"), "HttpOnly", "SameSite=Lax")
-	same(t, entered.header.Get("Location"), "/")
+	expect.Has(t, entered.header.Get("Set-Cookie"), "HttpOnly", "SameSite=Lax")
+	expect.Same(t, entered.header.Get("Location"), "/")
 	cookie := cookieOf(entered)
-	same(t, s.do("POST", "/chat/early/start", "text=From+before+login", "Cookie", cookie).status, 200)
+	expect.Same(t, s.do("POST", "/chat/early/start", "text=From+before+login", "Cookie", cookie).status, 200)
 
-	has(t, s.do("GET", "/", "", "Cookie", cookie, "Host", "rebound.test").body, "public_url")
-	has(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://127.0.0.1:1").body, "allowed_origins")
-	same(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://app.test").status, 401)
-	same(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://evil.test", "X-Forwarded-Host", "evil.test").status, 403)
-	same(t, s.do("POST", "/agent/default", "{}", "Cookie", cookie).status, 401)
+	expect.Has(t, s.do("GET", "/", "", "Cookie", cookie, "Host", "rebound.test").body, "public_url")
+	expect.Has(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://127.0.0.1:1").body, "allowed_origins")
+	expect.Same(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://app.test").status, 401)
+	expect.Same(t, s.do("POST", "/chat/early/stop", "", "Cookie", cookie, "Origin", "http://evil.test", "X-Forwarded-Host", "evil.test").status, 403)
+	expect.Same(t, s.do("POST", "/agent/default", "{}", "Cookie", cookie).status, 401)
 
 	s.restart()
-	same(t, s.do("GET", "/", "", "Cookie", cookie).status, 200)
-	has(t, s.command("a long password\n", "user", "add", "admin").out, "Added admin.")
-	same(t, s.do("GET", "/", "", "Cookie", cookie).header.Get("Location"), "/login")
-	same(t, s.do("GET", link, "").header.Get("Location"), "/login")
-	has(t, s.do("GET", "/", "", "Cookie", cookieOf(s.signIn("", "admin", "a long password"))).body, "From before login")
+	expect.Same(t, s.do("GET", "/", "", "Cookie", cookie).status, 200)
+	expect.Has(t, s.command("a long password\n", "user", "add", "admin").out, "Added admin.")
+	expect.Same(t, s.do("GET", "/", "", "Cookie", cookie).header.Get("Location"), "/login")
+	expect.Same(t, s.do("GET", link, "").header.Get("Location"), "/login")
+	expect.Has(t, s.do("GET", "/", "", "Cookie", cookieOf(s.signIn("", "admin", "a long password"))).body, "From before login")
 }
 
 func TestSignInChangePasswordAndSignOut(t *testing.T) {
@@ -95,7 +96,7 @@ func TestSignInChangePasswordAndSignOut(t *testing.T) {
 	page.fill("New password", "a better one")
 	page.click("Change password")
 	page.sees("Your password is changed.")
-	same(t, s.do("GET", "/", "", "Cookie", elsewhere).status, 303)
+	expect.Same(t, s.do("GET", "/", "", "Cookie", elsewhere).status, 303)
 
 	s.restart()
 	page.reload()
@@ -129,7 +130,7 @@ func behindNginx(t *testing.T, s *server, strip string) string {
 	nginx := exec.CommandContext(t.Context(), program, "-p", dir, "-c", "nginx.conf", "-e", "error.log")
 	s.must(nginx.Start())
 	t.Cleanup(func() { _ = nginx.Wait() })
-	eventually(t, "nginx to listen", func() bool {
+	expect.Eventually(t, "nginx to listen", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "nginx.pid"))
 		return err == nil
 	})
@@ -152,14 +153,14 @@ func TestBehindAReverseProxy(t *testing.T) {
 			page.sees("Not buffered")
 			page.reload()
 			page.sees("Not buffered")
-			has(t, page.value("location.pathname"), "/tools/chat/chat/")
+			expect.Has(t, page.value("location.pathname"), "/tools/chat/chat/")
 
-			has(t, s.signIn(proxy, "admin", "first pass phrase", "X-Scheme", "https").header.Get("Set-Cookie"), "secure", "path=/tools/chat")
+			expect.Has(t, s.signIn(proxy, "admin", "first pass phrase", "X-Scheme", "https").header.Get("Set-Cookie"), "secure", "path=/tools/chat")
 			for range 5 {
-				same(t, s.signIn(proxy, "admin", "guess", "X-Forwarded-For", "192.0.2.1").status, 401)
+				expect.Same(t, s.signIn(proxy, "admin", "guess", "X-Forwarded-For", "192.0.2.1").status, 401)
 			}
-			same(t, s.signIn(proxy, "admin", "first pass phrase", "X-Forwarded-For", "192.0.2.2, 192.0.2.1").status, 429)
-			same(t, s.signIn(proxy, "admin", "first pass phrase", "X-Forwarded-For", "192.0.2.2").status, 303)
+			expect.Same(t, s.signIn(proxy, "admin", "first pass phrase", "X-Forwarded-For", "192.0.2.2, 192.0.2.1").status, 429)
+			expect.Same(t, s.signIn(proxy, "admin", "first pass phrase", "X-Forwarded-For", "192.0.2.2").status, 303)
 		})
 	}
 }

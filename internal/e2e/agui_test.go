@@ -11,6 +11,7 @@ import (
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/scripted"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 func TestTheOfficialAGUIClient(t *testing.T) {
@@ -21,11 +22,11 @@ func TestTheOfficialAGUIClient(t *testing.T) {
 		return scripted.Steps(r, reply{Reasoning: "Hmm, yes.", Calls: []llm.Call{call("write_file", "file_path", "a.txt", "content", "proposed")}}, reply{Text: "It is written."})
 	}})
 	out, err := exec.CommandContext(t.Context(), "node", "testdata/agui.mjs", testkit.NodeModules(t), s.url, token).CombinedOutput()
-	has(t, string(out), "RUN_FINISHED interrupt\nRUN_FINISHED \nRUN_ERROR No.\nuser: write\nreasoning: Hmm, yes.\nassistant: write_file\ntool: ", "assistant: It is written.\nuser: fail\n")
+	expect.Has(t, string(out), "RUN_FINISHED interrupt\nRUN_FINISHED \nRUN_ERROR No.\nuser: write\nreasoning: Hmm, yes.\nassistant: write_file\ntool: ", "assistant: It is written.\nuser: fail\n")
 	s.must(err)
-	same(t, s.read("a.txt"), "edited")
-	same(t, len(s.last().Messages), 5)
-	has(t, s.last().User, "Open file: a.txt")
+	expect.Same(t, s.read("a.txt"), "edited")
+	expect.Same(t, len(s.last().Messages), 5)
+	expect.Has(t, s.last().User, "Open file: a.txt")
 }
 
 func TestAGUIRefusesBadInputBeforeAnyStream(t *testing.T) {
@@ -35,8 +36,8 @@ func TestAGUIRefusesBadInputBeforeAnyStream(t *testing.T) {
 		`{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":"` + strings.Repeat("x", 1<<20+1) + `"}]}`: "limit of 1 MB",
 	} {
 		got := s.do("POST", "/agent/default", body, "x-api-key", token)
-		same(t, got.status/100, 4)
-		has(t, got.body, want)
+		expect.Same(t, got.status/100, 4)
+		expect.Has(t, got.body, want)
 	}
 }
 
@@ -51,8 +52,8 @@ func TestAClientThatLeavesStopsItsRun(t *testing.T) {
 	s.must(err)
 	defer got.Body.Close()
 	first, _ := bufio.NewReader(got.Body).ReadString('\n')
-	has(t, first, "RUN_STARTED")
+	expect.Has(t, first, "RUN_STARTED")
 	leave()
-	eventually(t, "the run to stop", func() bool { return !s.thread("t").Running })
-	has(t, s.get("/chat/t").body, "You stopped this answer.")
+	expect.Eventually(t, "the run to stop", func() bool { return !s.thread("t").Running })
+	expect.Has(t, s.get("/chat/t").body, "You stopped this answer.")
 }

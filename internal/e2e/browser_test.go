@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 var chromium struct {
@@ -132,7 +133,7 @@ func (p *tab) value(expression string) string {
 func (p *tab) until(format string, args ...any) {
 	p.t.Helper()
 	expression := fmt.Sprintf(format, args...)
-	eventually(p.t, expression, func() bool {
+	expect.Eventually(p.t, expression, func() bool {
 		holds, _ := evaluate[bool](p, `document.readyState === "complete" && !!(`+expression+")")
 		return holds
 	})

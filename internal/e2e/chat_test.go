@@ -13,6 +13,7 @@ import (
 
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/scripted"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -29,22 +30,22 @@ func TestStepsStreamInOrderAndReopenTheSame(t *testing.T) {
 	page.idle(1)
 	page.until(`!$(".step[open]") && $("main strong") && $(".chroma .kd")`)
 	page.until(`$("#history").innerText.includes("Kettle colour?") && $("aside").innerText.includes("Check the kettle")`)
-	same(t, page.value(`all(".step-row b").map((b) => b.textContent)`), "Reasoning,read_file,write_todos")
+	expect.Same(t, page.value(`all(".step-row b").map((b) => b.textContent)`), "Reasoning,read_file,write_todos")
 	live := page.text()
 
 	page.reload()
-	same(t, page.text(), live)
+	expect.Same(t, page.text(), live)
 	page.sees("Check the kettle")
 	page.click("read_file")
 	page.sees("the kettle is blue")
 	page.click("Reasoning")
 	page.sees("Look it up first.")
-	same(t, page.fetch("Markdown"), "It is **blue**.\n\n```go\nfunc main() {}\n```")
-	has(t, page.fetch("PDF"), "%PDF-")
+	expect.Same(t, page.fetch("Markdown"), "It is **blue**.\n\n```go\nfunc main() {}\n```")
+	expect.Has(t, page.fetch("PDF"), "%PDF-")
 
 	page.click("Inspect")
 	page.sees("Where the input tokens went")
-	has(t, page.text(), "Kettle colour?", "the kettle is blue", "It is **blue**.")
+	expect.Has(t, page.text(), "Kettle colour?", "the kettle is blue", "It is **blue**.")
 }
 
 func TestAStepThatTheReaderTouchedStaysOpen(t *testing.T) {
@@ -72,8 +73,8 @@ func TestApproveAndReject(t *testing.T) {
 	page.fill("Reason", "Not on a Friday.")
 	page.click("Reject")
 	page.idle(1)
-	has(t, s.last().Results[1], "rejected", "Not on a Friday.")
-	same(t, s.read("a.txt"), "before\n")
+	expect.Has(t, s.last().Results[1], "rejected", "Not on a Friday.")
+	expect.Same(t, s.read("a.txt"), "before\n")
 
 	page.send("Now then.")
 	page.until(`named("Approve")`)
@@ -81,8 +82,8 @@ func TestApproveAndReject(t *testing.T) {
 	page.reload()
 	page.click("Approve")
 	page.idle(2)
-	same(t, s.read("a.txt"), "after\n")
-	same(t, page.fetch("a.txt"), "after\n")
+	expect.Same(t, s.read("a.txt"), "after\n")
+	expect.Same(t, page.fetch("a.txt"), "after\n")
 }
 
 func TestTabsJoinARunningAnswerAndStopIt(t *testing.T) {
@@ -105,7 +106,7 @@ func TestTabsJoinARunningAnswerAndStopIt(t *testing.T) {
 	page.click("Stop")
 	tabs[9].idle(1)
 	page.reload()
-	has(t, page.text(), "one two three", "You stopped this answer.")
+	expect.Has(t, page.text(), "one two three", "You stopped this answer.")
 }
 
 func TestMarkupStaysTextAndImagesWaitForAClick(t *testing.T) {
@@ -123,12 +124,12 @@ func TestMarkupStaysTextAndImagesWaitForAClick(t *testing.T) {
 	page.idle(1)
 	for range 2 {
 		page.until(`$("#history").innerText.includes(%q)`, markup)
-		same(t, page.value(`all('#raw, a[href^="javascript"]').length`), "0")
+		expect.Same(t, page.value(`all('#raw, a[href^="javascript"]').length`), "0")
 		page.reload()
 	}
-	same(t, loads.Load(), 0)
+	expect.Same(t, loads.Load(), 0)
 	page.value(`$(".remote-image").click()`)
-	eventually(t, "the image to be asked for", func() bool { return loads.Load() > 0 })
+	expect.Eventually(t, "the image to be asked for", func() bool { return loads.Load() > 0 })
 }
 
 func TestAFailureKeepsTheMessageAndRetries(t *testing.T) {
@@ -170,14 +171,14 @@ func TestEditRegenerateAndSwitch(t *testing.T) {
 	page.click("Regenerate")
 	page.sees("Answer 2 to first")
 	page.idle(1)
-	has(t, page.text(), "2 / 2", "The version before this one changed /note0.md")
+	expect.Has(t, page.text(), "2 / 2", "The version before this one changed /note0.md")
 
 	page.click("Edit message")
 	page.fill("Edited message", "second")
 	page.enter()
 	page.sees("Answer 3 to second")
 	page.idle(1)
-	same(t, s.last().Messages[0].Text, "second")
+	expect.Same(t, s.last().Messages[0].Text, "second")
 
 	page.click("Previous version")
 	page.sees("Answer 2 to first")
@@ -186,7 +187,7 @@ func TestEditRegenerateAndSwitch(t *testing.T) {
 	page.reload()
 	page.send("third")
 	page.idle(2)
-	same(t, s.last().Messages[3].Text, "Answer 1 to first")
+	expect.Same(t, s.last().Messages[3].Text, "Answer 1 to first")
 }
 
 func TestAMessageTypedDuringARunIsTakenAtTheNextStep(t *testing.T) {
@@ -205,7 +206,7 @@ func TestAMessageTypedDuringARunIsTakenAtTheNextStep(t *testing.T) {
 	close(words)
 	page.sees("You said: second")
 	page.idle(2)
-	same(t, page.value(`all(".queued").length + " " + all('a[href$="/pdf"]').length`), "0 2")
+	expect.Same(t, page.value(`all(".queued").length + " " + all('a[href$="/pdf"]').length`), "0 2")
 }
 
 func TestAttachments(t *testing.T) {
@@ -226,10 +227,10 @@ func TestAttachments(t *testing.T) {
 	attach("dot.gif", "GIF89a\x01\x00\x01\x00\x00\x00\x00;")
 	page.send("And these?")
 	page.idle(1)
-	has(t, s.last().User, "And these?", "/uploads/page.html", "<script>")
-	same(t, s.last().Messages[0].Images[0].MIME, "image/gif")
+	expect.Has(t, s.last().User, "And these?", "/uploads/page.html", "<script>")
+	expect.Same(t, s.last().Messages[0].Images[0].MIME, "image/gif")
 	got := s.get(page.value(`named("page.html").href`))
-	same(t, got.header.Get("Content-Type")+" "+got.header.Get("Content-Disposition"), "application/octet-stream attachment; filename=page.html")
+	expect.Same(t, got.header.Get("Content-Type")+" "+got.header.Get("Content-Disposition"), "application/octet-stream attachment; filename=page.html")
 }
 
 func TestSubagentsNestAndBackgroundTasksReportOnce(t *testing.T) {
@@ -259,18 +260,18 @@ graph_id = "digger"`
 	page.until(`$(".nested .step-row")?.innerText.includes("hole.txt") && $(".approval")?.innerText.includes("asked by digger")`)
 	page.click("Approve")
 	page.idle(1)
-	same(t, s.read("hole.txt"), "deep")
+	expect.Same(t, s.read("hole.txt"), "deep")
 	page.until(`$("aside .job")?.innerText.includes("running")`)
 	digging <- "FOUND GOLD"
 	close(digging)
 	page.until(`$("aside .job")?.innerText.includes("done") && $(".report")`)
 	page.reload()
-	same(t, strings.Count(page.text(), "FOUND GOLD"), 1)
+	expect.Same(t, strings.Count(page.text(), "FOUND GOLD"), 1)
 	page.click("task")
 	page.until(`$(".nested")?.innerText.includes("hole.txt")`)
 	page.click("Transcript")
 	page.sees("This is a subagent's transcript.")
-	has(t, page.text(), "later", "FOUND GOLD")
+	expect.Has(t, page.text(), "later", "FOUND GOLD")
 }
 
 func TestARetryIsNamedAndItsPartialTextWithdrawn(t *testing.T) {
@@ -290,5 +291,5 @@ func TestARetryIsNamedAndItsPartialTextWithdrawn(t *testing.T) {
 	page.seesNo("Half an")
 	page.click("Stop")
 	page.idle(1)
-	same(t, calls.Load(), 1)
+	expect.Same(t, calls.Load(), 1)
 }

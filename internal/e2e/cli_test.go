@@ -13,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"deepagent/internal/cli"
+	"deepagent/internal/testkit/expect"
 )
 
 type outcome struct {
@@ -25,7 +26,8 @@ type outcome struct {
 func (s *server) command(input string, args ...string) outcome {
 	var out, errs lockedBuffer
 	typed, terminal := strings.CutPrefix(input, "tty:")
-	starter := fstest.MapFS{"deepagent.toml": {Data: []byte("# starter")}, "skills/a/SKILL.md": {Data: []byte("a")}}
+	shipped, _ := os.ReadFile("../../deepagent.toml")
+	starter := fstest.MapFS{"deepagent.toml": {Data: shipped}, "skills/a/SKILL.md": {Data: []byte("a")}}
 	code := cli.Main(args, &cli.Host{Context: s.t.Context(), In: strings.NewReader(typed), Out: &out, Err: &errs, Env: s.env, Terminal: terminal, Starter: starter})
 	return outcome{code, out.String(), errs.String()}
 }
@@ -66,36 +68,36 @@ func writer(body string) string {
 
 func TestRun(t *testing.T) {
 	s := start(t, setup{files: files{"deepagent.toml": "[model]\nname = \"tiny\"\nbase_url = \"" + fakeOllama(t, nil, writer) + "\""}})
-	same(t, s.command("piped", "run", "--thread", "t", "typed"), outcome{0, "2 messages; last: typed\n\npiped\n", ""})
-	has(t, s.command("", "run", "--thread", "t", "--json", "again").out, `"thread":"t"`, `"status":"done"`, "4 messages; last: again")
-	has(t, s.get("/chat/t").body, "last: again")
+	expect.Same(t, s.command("piped", "run", "--thread", "t", "typed"), outcome{0, "2 messages; last: typed\n\npiped\n", ""})
+	expect.Has(t, s.command("", "run", "--thread", "t", "--json", "again").out, `"thread":"t"`, `"status":"done"`, "4 messages; last: again")
+	expect.Has(t, s.get("/chat/t").body, "last: again")
 
-	has(t, s.command("", "run", "write a.txt").err, "refused write_file", "--yes")
-	has(t, s.command("tty:too soon\n", "run", "write a.txt").out, "too soon")
-	same(t, s.read("a.txt"), "")
-	has(t, s.command("tty:y\n", "run", "write a.txt").err, "+made", "✓ write_file a.txt")
+	expect.Has(t, s.command("", "run", "write a.txt").err, "refused write_file", "--yes")
+	expect.Has(t, s.command("tty:too soon\n", "run", "write a.txt").out, "too soon")
+	expect.Same(t, s.read("a.txt"), "")
+	expect.Has(t, s.command("tty:y\n", "run", "write a.txt").err, "+made", "✓ write_file a.txt")
 	s.command("", "run", "--yes", "write b.txt")
 	s.command("", "run", "--yes", "write .env")
-	same(t, s.read("a.txt")+" "+s.read("b.txt")+" "+s.read(".env"), "made made ")
+	expect.Same(t, s.read("a.txt")+" "+s.read("b.txt")+" "+s.read(".env"), "made made ")
 
-	has(t, s.command(strings.Repeat("x", 1<<20+1), "run").err, "limit of 1 MB")
+	expect.Has(t, s.command(strings.Repeat("x", 1<<20+1), "run").err, "limit of 1 MB")
 	s.env["DEEPAGENT_MODEL_BASE_URL"] = deadAddress()
 	failed := s.command("", "run", "--thread", "t", "into the void")
-	same(t, failed.code, 1)
-	has(t, failed.err, s.env["DEEPAGENT_MODEL_BASE_URL"], "kept in thread t")
+	expect.Same(t, failed.code, 1)
+	expect.Has(t, failed.err, s.env["DEEPAGENT_MODEL_BASE_URL"], "kept in thread t")
 }
 
 func TestCheck(t *testing.T) {
 	s := prepare(t, setup{files: files{"deepagent.toml": "[model]\nname = \"tiny\"\nbase_url = \"" + fakeOllama(t, nil, writer) + "\"\ntemprature = 1\n" + filesystemServer(t)}})
 	got := s.command("", "check")
-	same(t, got.code, 0)
-	has(t, got.out, "deepagent.toml:4: warning", "SQLite opens", "context window of 16384 tokens", "tiny calls tools", "repo has 14 tools")
+	expect.Same(t, got.code, 0)
+	expect.Has(t, got.out, "deepagent.toml:4: warning", "SQLite opens", "context window of 16384 tokens", "tiny calls tools", "repo has 14 tools")
 
 	s.write("deepagent.toml", "[model]\nprovider = \"olama\"\n\n[agent]\nmcp_servers = [\"nowhere\"]")
 	for _, args := range [][]string{{"check"}, {"serve", "--no-browser", "--port", "0"}} {
 		got = s.command("", args...)
-		same(t, got.code, 1)
-		has(t, got.out+got.err, "deepagent.toml:2:", "olama", "deepagent.toml:5:", "nowhere")
+		expect.Same(t, got.code, 1)
+		expect.Has(t, got.out+got.err, "deepagent.toml:2:", "olama", "deepagent.toml:5:", "nowhere")
 	}
 }
 
@@ -104,52 +106,52 @@ func TestStartUpFailuresSayWhatToDo(t *testing.T) {
 	serve := func(args ...string) string {
 		return s.command("", append([]string{"--no-browser", "--port", "0"}, args...)...).err
 	}
-	has(t, serve("--port", fmt.Sprint(s.port)), "is in use", "--port")
-	has(t, serve(), "already serving", "--data-dir")
-	has(t, serve("--config", filepath.Join(s.dir, "typo.toml")), "typo.toml")
+	expect.Has(t, serve("--port", fmt.Sprint(s.port)), "is in use", "--port")
+	expect.Has(t, serve(), "already serving", "--data-dir")
+	expect.Has(t, serve("--config", filepath.Join(s.dir, "typo.toml")), "typo.toml")
 
 	s.env["DATABASE_URL"] = "postgresql://u:hunter2hunter2@" + strings.TrimPrefix(deadAddress(), "http://") + "/db"
-	has(t, serve(), "cannot connect to PostgreSQL")
-	lacks(t, serve(), "hunter2")
+	expect.Has(t, serve(), "cannot connect to PostgreSQL")
+	expect.Lacks(t, serve(), "hunter2")
 
 	s.env["CHAINLIT_AUTH_USERNAME"], s.env["CHAINLIT_AUTH_PASSWORD"] = "admin", "change-me"
-	has(t, serve(), "CHAINLIT_AUTH_SECRET")
+	expect.Has(t, serve(), "CHAINLIT_AUTH_SECRET")
 	s.env["CHAINLIT_AUTH_SECRET"] = "a-secret-for-the-tests-alone"
-	has(t, serve("--host", "0.0.0.0"), "sample value")
+	expect.Has(t, serve("--host", "0.0.0.0"), "sample value")
 }
 
 func TestInitOverwritesNothing(t *testing.T) {
 	s := prepare(t, setup{files: files{"deepagent.toml": "# mine"}})
 	t.Chdir(s.dir)
-	has(t, s.command("", "init").out, "kept    deepagent.toml", "created skills/a/SKILL.md")
-	same(t, s.read("deepagent.toml")+s.read("skills/a/SKILL.md"), "# minea")
+	expect.Has(t, s.command("", "init").out, "kept    deepagent.toml", "created skills/a/SKILL.md")
+	expect.Same(t, s.read("deepagent.toml")+s.read("skills/a/SKILL.md"), "# minea")
 }
 
 func TestTheShippedSettingsLoadCleanly(t *testing.T) {
 	s := prepare(t, setup{env: map[string]string{"DEEPAGENT_CONFIG": "../../deepagent.toml"}})
 	got := s.command("", "check", "--offline")
-	has(t, got.out, "code-review", "project-tour", "repo-researcher")
-	lacks(t, got.out, "deepagent.toml:")
+	expect.Has(t, got.out, "code-review", "project-tour", "repo-researcher")
+	expect.Lacks(t, got.out, "deepagent.toml:")
 	_, err := os.Stat(filepath.Join(s.env["HOME"], ".local"))
-	same(t, os.IsNotExist(err), true)
+	expect.Same(t, os.IsNotExist(err), true)
 }
 
 func TestUsersAndTokens(t *testing.T) {
 	s := start(t, setup{script: echo})
-	has(t, s.command("short\n", "user", "add", "one").err, "8 to")
-	has(t, s.command("long enough\n", "user", "add", "one").out, "no administrator yet")
+	expect.Has(t, s.command("short\n", "user", "add", "one").err, "8 to")
+	expect.Has(t, s.command("long enough\n", "user", "add", "one").out, "no administrator yet")
 	s.command("long enough\r\n", "user", "add", "two", "--admin")
-	same(t, s.command("", "user", "list").out, "one\ntwo\tadministrator\n")
+	expect.Same(t, s.command("", "user", "list").out, "one\ntwo\tadministrator\n")
 	s.command("longer still", "user", "passwd", "two")
-	same(t, s.signIn("", "two", "longer still").status, 303)
+	expect.Same(t, s.signIn("", "two", "longer still").status, 303)
 
 	status := func(secret string) int {
 		return s.do("POST", "/agent/default", "{}", "Authorization", "Bearer "+secret).status
 	}
 	first, second := strings.TrimSpace(s.command("", "token", "create", "one").out), s.command("", "token", "create", "--label", "robot")
-	same(t, status(first)+status(strings.TrimSpace(second.out)), 400+400)
-	has(t, s.command("", "token", "list").out, "one", "robot")
+	expect.Same(t, status(first)+status(strings.TrimSpace(second.out)), 400+400)
+	expect.Has(t, s.command("", "token", "list").out, "one", "robot")
 	s.command("", "token", "revoke", regexp.MustCompile(`Token (\w+)`).FindStringSubmatch(second.err)[1])
 	s.command("", "user", "remove", "one")
-	same(t, status(first)+status(strings.TrimSpace(second.out)), 401+401)
+	expect.Same(t, status(first)+status(strings.TrimSpace(second.out)), 401+401)
 }

@@ -10,6 +10,7 @@ import (
 
 	"deepagent/internal/llm"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 func needShell(t *testing.T) {
@@ -59,21 +60,21 @@ func TestFixAFailingTestInTheWorkbenchAndUndoIt(t *testing.T) {
 	page.click("Approve")
 	page.idle(1)
 	results := s.last().Results
-	has(t, s.last().User, "sum_test.go")
-	has(t, results[0], "wrong sum")
-	has(t, results[3], "undefined: c")
-	has(t, results[5], "ok")
+	expect.Has(t, s.last().User, "sum_test.go")
+	expect.Has(t, results[0], "wrong sum")
+	expect.Has(t, results[3], "undefined: c")
+	expect.Has(t, results[5], "ok")
 
 	page.send("/snapshots")
 	page.idle(2)
-	has(t, page.text(), "“Fix the test.” changed sum.go", "+func Add(a, b int) int { return a + b }")
+	expect.Has(t, page.text(), "“Fix the test.” changed sum.go", "+func Add(a, b int) int { return a + b }")
 	s.write("sum.go", "// Mine.\n"+s.read("sum.go"))
 	page.send("/undo")
 	page.idle(3)
-	same(t, s.read("sum.go"), "// Mine.\n"+source)
+	expect.Same(t, s.read("sum.go"), "// Mine.\n"+source)
 	page.send("/redo")
 	page.idle(4)
-	has(t, s.read("sum.go"), "// Mine.", "a + b")
+	expect.Has(t, s.read("sum.go"), "// Mine.", "a + b")
 
 	page.open(s.url + "/permissions")
 	page.click("Revoke")
@@ -90,16 +91,16 @@ func TestUndoAsksBeforeItOverwritesTheUser(t *testing.T) {
 	s.write("a.txt", "mine\n")
 	page.send("/undo")
 	page.sees("a.txt changed again since")
-	same(t, s.read("gone.txt"), "")
+	expect.Same(t, s.read("gone.txt"), "")
 	page.click("Keep my changes")
 	page.idle(2)
-	same(t, s.read("a.txt")+s.read("gone.txt"), "mine\nx")
+	expect.Same(t, s.read("a.txt")+s.read("gone.txt"), "mine\nx")
 
 	page.send("true")
 	page.idle(3)
 	told := s.last().Messages[4]
-	has(t, told.Text, "The user ran /undo", "new.txt")
-	same(t, told.Role, llm.User)
+	expect.Has(t, told.Text, "The user ran /undo", "new.txt")
+	expect.Same(t, told.Role, llm.User)
 }
 
 func TestACommandStreamsCanBeEditedAndStops(t *testing.T) {
@@ -111,7 +112,7 @@ func TestACommandStreamsCanBeEditedAndStops(t *testing.T) {
 	page.fill("command", "echo $((6 * 7)) "+token+"; sleep 600")
 	page.click("Approve")
 	page.until(`$(".terminal")?.innerText.includes("42")`)
-	lacks(t, page.value(`$(".terminal").lastChild.lastChild.textContent`), token)
+	expect.Lacks(t, page.value(`$(".terminal").lastChild.lastChild.textContent`), token)
 	page.click("Stop")
 	page.idle(1)
 }
@@ -125,10 +126,10 @@ func TestAFileThatChangedAfterItsDiffIsAskedAboutAgain(t *testing.T) {
 	page.click("Approve")
 	page.sees("The file changed after it was last shown to you.")
 	page.sees("-mine")
-	same(t, s.read("a.txt"), "old\nmine\n")
+	expect.Same(t, s.read("a.txt"), "old\nmine\n")
 	page.click("Approve")
 	page.idle(1)
-	same(t, s.read("a.txt"), "new\n")
+	expect.Same(t, s.read("a.txt"), "new\n")
 }
 
 func TestAQuestionWaitsForAnOptionOrWords(t *testing.T) {
@@ -140,7 +141,7 @@ func TestAQuestionWaitsForAnOptionOrWords(t *testing.T) {
 	page.fill("Your answer", "It is morning.")
 	page.enter()
 	page.idle(1)
-	same(t, strings.Join(s.last().Results, "|"), "The user answered: Black|The user answered: It is morning.")
+	expect.Same(t, strings.Join(s.last().Results, "|"), "The user answered: Black|The user answered: It is morning.")
 }
 
 func TestModesHoldForSubagentsAndMCPTools(t *testing.T) {
@@ -159,25 +160,25 @@ func TestModesHoldForSubagentsAndMCPTools(t *testing.T) {
 	page.until(`named("Mode").value === "plan"`)
 	page.send("Go.")
 	page.idle(2)
-	has(t, s.last().Results[0], "plan mode")
-	same(t, offered(s.last(), "write_file") || offered(s.last(), "repo_write_file") || !offered(s.last(), "repo_read_text_file"), false)
-	same(t, s.thread(page.value(`$("#composer").dataset.thread`)).Title, "Go.")
+	expect.Has(t, s.last().Results[0], "plan mode")
+	expect.Same(t, offered(s.last(), "write_file") || offered(s.last(), "repo_write_file") || !offered(s.last(), "repo_read_text_file"), false)
+	expect.Same(t, s.thread(page.value(`$("#composer").dataset.thread`)).Title, "Go.")
 
 	page.choose("Mode", "ask")
 	page.send("Again.")
 	page.idle(3)
-	same(t, len(s.last().Tools), 0)
-	same(t, written(), "")
+	expect.Same(t, len(s.last().Tools), 0)
+	expect.Same(t, written(), "")
 
 	page.choose("Mode", "build")
 	page.send("Now.")
 	page.idle(4)
-	has(t, s.last().User, "Now.", "now in build mode")
-	has(t, s.last().Results[2], "write/locked/*")
-	same(t, written(), "xxx")
+	expect.Has(t, s.last().User, "Now.", "now in build mode")
+	expect.Has(t, s.last().Results[2], "write/locked/*")
+	expect.Same(t, written(), "xxx")
 	page.send("/undo")
 	page.idle(5)
-	same(t, written(), "")
+	expect.Same(t, written(), "")
 	page.send("/help")
 	page.sees("/snapshots")
 }
@@ -191,9 +192,9 @@ func TestOtherAccountsGetAShellOnlyByGrant(t *testing.T) {
 		s.do("POST", "/agent/default", `{"threadId":"`+llm.NewID("t")+`","runId":"r","messages":[{"id":"m","role":"user","content":"Hi"}]}`, "x-api-key", secret)
 		return offered(s.last(), "execute")
 	}
-	same(t, hasShell(), false)
+	expect.Same(t, hasShell(), false)
 	s.write("deepagent.toml", "[agent]\nshell_users = [\"second\"]")
-	eventually(t, "the grant to apply", hasShell)
+	expect.Eventually(t, "the grant to apply", hasShell)
 }
 
 func TestSettingsThatACommandChangedWaitForTheAdministrator(t *testing.T) {
@@ -202,14 +203,14 @@ func TestSettingsThatACommandChangedWaitForTheAdministrator(t *testing.T) {
 	s.say("t", "cp loose deepagent.toml")
 	s.restart()
 	s.say("t", "cp loose copy")
-	lacks(t, s.last().System, "LOOSE")
+	expect.Lacks(t, s.last().System, "LOOSE")
 	page := visit(t, s)
 	page.click("Review")
 	page.sees(`+system_prompt = "LOOSE"`)
 	page.click("Accept")
 	page.until(`!named("Accept") && !named("Review")`)
 	s.say("t", "true")
-	has(t, s.last().System, "LOOSE")
+	expect.Has(t, s.last().System, "LOOSE")
 }
 
 func TestARepositoryHasItsOwnAgentAndWaitsToBeTrusted(t *testing.T) {
@@ -220,22 +221,22 @@ func TestARepositoryHasItsOwnAgentAndWaitsToBeTrusted(t *testing.T) {
 	s := start(t, setup{script: func(r request) reply {
 		return does(call("write_file", "file_path", llm.NewID("made"), "content", "x"))(r)
 	}})
-	has(t, s.do("POST", "/repos", `{"git_url":"file://`+origin.dir+`","repo_id":"clone"}`, "x-api-key", token, "Content-Type", "application/json").body, "AGENTS.md")
+	expect.Has(t, s.do("POST", "/repos", `{"git_url":"file://`+origin.dir+`","repo_id":"clone"}`, "x-api-key", token, "Content-Type", "application/json").body, "AGENTS.md")
 	say := func() string {
 		return s.do("POST", "/agent/clone", `{"threadId":"`+llm.NewID("t")+`","runId":"r","messages":[{"id":"m","role":"user","content":"Go."}]}`, "x-api-key", token).body
 	}
-	has(t, say(), `"interrupt"`)
-	has(t, s.last().System, "Mind the clone.", "From the clone.")
+	expect.Has(t, say(), `"interrupt"`)
+	expect.Has(t, s.last().System, "Mind the clone.", "From the clone.")
 
 	page := visit(t, s)
 	page.open(s.url + "/?repo=clone")
 	page.click("Review")
 	page.click("Trust")
 	page.until(`!named("Trust")`)
-	has(t, say(), "All done.")
-	has(t, s.get("/repos/clone/tree").body, "made_")
-	has(t, s.say("plain", "Go."), `"interrupt"`)
-	lacks(t, s.last().System, "clone")
+	expect.Has(t, say(), "All done.")
+	expect.Has(t, s.get("/repos/clone/tree").body, "made_")
+	expect.Has(t, s.say("plain", "Go."), `"interrupt"`)
+	expect.Lacks(t, s.last().System, "clone")
 }
 
 // realHome lets a command use the Go build cache, while the data folder stays the test's own.

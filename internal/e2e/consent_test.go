@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -11,25 +12,25 @@ func TestRunModeHoldsForTheThreadThatItContinues(t *testing.T) {
 	s := start(t, setup{files: files{"deepagent.toml": "[model]\nname = \"tiny\"\nbase_url = \"" + fakeOllama(t, nil, writer) + "\""}})
 	s.command("", "run", "--thread", "old", "/mode build")
 	for _, id := range []string{"old", "new"} {
-		has(t, s.command("", "run", "--thread", id, "--mode", "plan", "--yes", "write a.txt").out, "in plan mode")
-		has(t, s.command("", "run", "--thread", id, "--yes", "write a.txt").out, "in plan mode")
+		expect.Has(t, s.command("", "run", "--thread", id, "--mode", "plan", "--yes", "write a.txt").out, "in plan mode")
+		expect.Has(t, s.command("", "run", "--thread", id, "--yes", "write a.txt").out, "in plan mode")
 	}
-	same(t, s.read("a.txt"), "")
+	expect.Same(t, s.read("a.txt"), "")
 	s.command("", "run", "--thread", "old", "--mode", "build", "Hello.")
 	s.command("", "run", "--thread", "old", "--yes", "write a.txt")
-	same(t, s.read("a.txt"), "made")
+	expect.Same(t, s.read("a.txt"), "made")
 }
 
 func TestAnUndoThatNobodyAnswersCanBeTriedAgain(t *testing.T) {
 	s := start(t, setup{files: files{"deepagent.toml": "[model]\nname = \"tiny\"\nbase_url = \"" + fakeOllama(t, nil, writer) + "\""}})
 	s.command("", "run", "--thread", "t", "--yes", "write a.txt")
-	has(t, s.command("", "run", "--thread", "t", "/snapshots").out, "+made")
+	expect.Has(t, s.command("", "run", "--thread", "t", "/snapshots").out, "+made")
 	s.write("a.txt", "mine")
-	has(t, s.command("", "run", "--thread", "t", "/undo").out, "Nothing was changed")
-	same(t, s.read("a.txt"), "mine")
-	has(t, s.command("tty:2\n", "run", "--thread", "t", "/undo").out, "Took back")
+	expect.Has(t, s.command("", "run", "--thread", "t", "/undo").out, "Nothing was changed")
+	expect.Same(t, s.read("a.txt"), "mine")
+	expect.Has(t, s.command("tty:2\n", "run", "--thread", "t", "/undo").out, "Took back")
 	s.command("", "run", "--thread", "t", "/redo")
-	same(t, s.read("a.txt"), "mine")
+	expect.Same(t, s.read("a.txt"), "mine")
 }
 
 func TestAStoppedCommandShowsWhatRanAndWhatItPrinted(t *testing.T) {
@@ -41,13 +42,13 @@ func TestAStoppedCommandShowsWhatRanAndWhatItPrinted(t *testing.T) {
 	page.fill("command", "echo $((6 * 7)); sleep 600")
 	page.click("Approve")
 	page.until(`$(".terminal")?.innerText.includes("42")`)
-	has(t, page.value(`$(".terminal b").textContent`), "sleep 600")
+	expect.Has(t, page.value(`$(".terminal b").textContent`), "sleep 600")
 	page.click("Stop")
 	page.idle(1)
 	page.send("true")
 	page.click("Reject")
 	page.idle(2)
-	has(t, s.last().Messages[2].Text, "42\n", "The user stopped this call")
+	expect.Has(t, s.last().Messages[2].Text, "42\n", "The user stopped this call")
 }
 
 func TestAllowingMoreSettlesTheRequestsThatWait(t *testing.T) {
@@ -68,11 +69,11 @@ func TestAllowingMoreSettlesTheRequestsThatWait(t *testing.T) {
 	page.value(`$('.approval [value="always"]').click()`)
 	page.until(`all(".approval").length === 2`)
 	page.click("Auto-approve")
-	eventually(t, "the file to be written", func() bool { return s.read("a.txt") == "x" })
+	expect.Eventually(t, "the file to be written", func() bool { return s.read("a.txt") == "x" })
 	page.until(`all(".approval").length === 1`)
 	page.click("Reject")
 	page.idle(1)
-	same(t, s.read(".env.local"), "")
+	expect.Same(t, s.read(".env.local"), "")
 }
 
 func TestTheModeCommandDoesNotWaitForTheRun(t *testing.T) {
@@ -84,8 +85,8 @@ func TestTheModeCommandDoesNotWaitForTheRun(t *testing.T) {
 	page.until(`named("Mode").value === %q`, thread.Plan)
 	page.click("Approve")
 	page.idle(1)
-	has(t, s.last().Results[0], "plan mode")
-	same(t, s.read("a.txt"), "")
+	expect.Has(t, s.last().Results[0], "plan mode")
+	expect.Same(t, s.read("a.txt"), "")
 }
 
 func TestACommandCanNameAnySubagent(t *testing.T) {
@@ -94,8 +95,8 @@ func TestACommandCanNameAnySubagent(t *testing.T) {
 	}
 	toml := "[[async_subagents]]\nname = \"planner\"\ndescription = \"d\"\ngraph_id = \"plan-analyze\"\n" + command("find", "code-explorer") + command("later", "planner")
 	s := start(t, setup{script: echo, files: files{"deepagent.toml": toml}})
-	has(t, s.say("a", "/find the parser"), "You said: the parser")
-	has(t, s.say("b", "/later the parser"), "Started in the background")
+	expect.Has(t, s.say("a", "/find the parser"), "You said: the parser")
+	expect.Has(t, s.say("b", "/later the parser"), "Started in the background")
 }
 
 func TestOtherCommandsAreRefusedWhileTheAgentWorks(t *testing.T) {

@@ -3,6 +3,8 @@ package e2e
 import (
 	"path/filepath"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestTheFirstAccountTakesTheHomeFoldersSkillsAway(t *testing.T) {
@@ -11,13 +13,13 @@ func TestTheFirstAccountTakesTheHomeFoldersSkillsAway(t *testing.T) {
 		t.Setenv(name, filepath.Join(s.dir, "home"))
 	}
 	s.restart()
-	has(t, s.get("/overview").body, "Private habits")
+	expect.Has(t, s.get("/overview").body, "Private habits")
 
 	_, err := s.Auth.Add(t.Context(), "guest", "long enough", false)
 	s.must(err)
 	secret, _, err := s.Auth.NewToken(t.Context(), "guest", "")
 	s.must(err)
 	overview := s.do("GET", "/overview", "", "x-api-key", secret)
-	same(t, overview.status, 200)
-	lacks(t, overview.body, "Private habits")
+	expect.Same(t, overview.status, 200)
+	expect.Lacks(t, overview.body, "Private habits")
 }

@@ -13,6 +13,7 @@ import (
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/scripted"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 func TestThePageFollowsOnlyAtTheBottomAndKeepsASelection(t *testing.T) {
@@ -29,8 +30,8 @@ func TestThePageFollowsOnlyAtTheBottomAndKeepsASelection(t *testing.T) {
 	words <- " goes **on**.\n\n" + strings.Repeat("More.\n\n", 20) + "The end"
 	close(words)
 	page.idle(1)
-	same(t, page.value(`$("main").scrollTop`), top)
-	same(t, page.value(`getSelection()`), "open")
+	expect.Same(t, page.value(`$("main").scrollTop`), top)
+	expect.Same(t, page.value(`getSelection()`), "open")
 	page.click("Jump to the latest")
 	page.until(gap + ` < 2`)
 }
@@ -59,18 +60,18 @@ message = "Hello"`,
 		page.value(`named("Message").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true, ` + key + ` }))`)
 	}
 	page.reload()
-	same(t, page.value(`named("Message").value`), "未送信")
+	expect.Same(t, page.value(`named("Message").value`), "未送信")
 
 	page.choose("Model", "large")
 	page.click("Say hello")
 	page.sees("You said: Hello")
 	page.idle(1)
-	same(t, page.value(`$(".stats").title`), "large")
+	expect.Same(t, page.value(`$(".stats").title`), "large")
 
 	page.fill("Message", "See @gui")
 	page.sees("@docs/guide.md")
 	page.enter()
-	same(t, page.value(`named("Message").value`), "See @docs/guide.md ")
+	expect.Same(t, page.value(`named("Message").value`), "See @docs/guide.md ")
 
 	page.click("Chat settings")
 	page.choose("Reasoning level", "high")
@@ -78,18 +79,18 @@ message = "Hello"`,
 	page.sees("Makes tea")
 	page.enter()
 	page.idle(2)
-	has(t, s.last().User, "/brew", "Warm the pot.")
-	same(t, s.last().Reasoning, "high")
+	expect.Has(t, s.last().User, "/brew", "Warm the pot.")
+	expect.Same(t, s.last().Reasoning, "high")
 
 	page.send("/sum a\nb")
 	page.idle(3)
-	same(t, s.last().User, "Sum this up: a\nb")
+	expect.Same(t, s.last().User, "Sum this up: a\nb")
 	page.send("/compact")
 	page.sees("Compacted")
 	page.until("localStorage.length === 0") // the draft is kept until the server has answered
 
 	page.reload()
-	same(t, page.value(`$("#reasoning").value + " " + named("Model").value + " " + named("Message").value`), "high large ")
+	expect.Same(t, page.value(`$("#reasoning").value + " " + named("Model").value + " " + named("Message").value`), "high large ")
 }
 
 func TestHistory(t *testing.T) {
@@ -111,7 +112,7 @@ func TestHistory(t *testing.T) {
 	page.enter()
 	page.sees("You said: Quokka number 34")
 	page.until(`($("main").scrollTop = 0, all(".turn").length === 35)`)
-	same(t, page.value(`all(".words").every((said, i) => said.textContent === "Quokka number " + i)`), "true")
+	expect.Same(t, page.value(`all(".words").every((said, i) => said.textContent === "Quokka number " + i)`), "true")
 
 	page.click("Chat options")
 	page.click("Rename")
@@ -121,7 +122,7 @@ func TestHistory(t *testing.T) {
 	page.click("Chat options")
 	page.click("Pin")
 	page.sees("Pinned")
-	has(t, s.get("/chat/long/export/markdown").body, "Quokka number 0", "You said: Quokka number 34")
+	expect.Has(t, s.get("/chat/long/export/markdown").body, "Quokka number 0", "You said: Quokka number 34")
 
 	page.fill("Search chats", "quok")
 	page.until(`all(".chat-row").length === 1 && $(".chat-row mark").textContent === "Quok"`)
@@ -129,7 +130,7 @@ func TestHistory(t *testing.T) {
 	page.click("Delete")
 	page.click("Delete")
 	page.sees("What shall we work on?")
-	same(t, s.get("/chat/long").status, 404)
+	expect.Same(t, s.get("/chat/long").status, 404)
 	page.click("Filler 44")
 	page.sees("You said: Filler 44")
 }
@@ -146,7 +147,7 @@ func TestMemoriesPage(t *testing.T) {
 	page.click("Save")
 	page.sees("Saved.")
 	s.say("b", "Hello")
-	has(t, s.last().System, "Call me Captain.")
+	expect.Has(t, s.last().System, "Call me Captain.")
 }
 
 func TestMathsDiagramsAndCopyOverPlainHTTP(t *testing.T) {
@@ -154,10 +155,10 @@ func TestMathsDiagramsAndCopyOverPlainHTTP(t *testing.T) {
 		script: says("It costs $5 or $10, and $x^2$.\n\n```mermaid\nflowchart LR\n A-->B\n```")})
 	page := browse(t, fmt.Sprintf("http://plain.test:%d/?token=%s", s.port, token))
 	const vendored = `performance.getEntriesByType("resource").filter(({ name }) => /katex|mermaid/.test(name)).length`
-	same(t, page.value(`isSecureContext + " " + `+vendored), "false 0")
+	expect.Same(t, page.value(`isSecureContext + " " + `+vendored), "false 0")
 	page.send("Go.")
 	page.until(`all(".katex").length === 1 && $("img.diagram")?.naturalWidth > 50`)
-	has(t, page.text(), "It costs $5 or $10")
+	expect.Has(t, page.text(), "It costs $5 or $10")
 	page.value(`document.addEventListener("copy", () => (window.copied = document.activeElement.value))`)
 	page.do(chromedp.Click(chromedp.CSS(`[aria-label="Copy answer"]`)))
 	page.until(`window.copied?.startsWith("It costs $5")`)
@@ -177,7 +178,7 @@ func TestEveryPageIsAccessibleInBothThemesAndFitsAPhone(t *testing.T) {
 	}})
 	s.say("t", "Go.")
 	page := visit(t, s)
-	has(t, page.value("document.title"), "Teahouse")
+	expect.Has(t, page.value("document.title"), "Teahouse")
 	for _, theme := range []string{"light", "dark"} {
 		_, err := chromedp.Call(page.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
 		page.must(err)
@@ -186,14 +187,14 @@ func TestEveryPageIsAccessibleInBothThemesAndFitsAPhone(t *testing.T) {
 			page.open(s.url + path)
 			_, err := chromedp.Run(page.ctx, chromedp.Evaluate[any](string(axe)+";0"))
 			page.must(err)
-			same(t, theme+path+page.value(`axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21aa"] }).then(({ violations }) => violations.map((v) => " " + v.id + " at " + v.nodes[0].html))`), theme+path)
+			expect.Same(t, theme+path+page.value(`axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21aa"] }).then(({ violations }) => violations.map((v) => " " + v.id + " at " + v.nodes[0].html))`), theme+path)
 			page.do(chromedp.EmulateViewport(360, 700))
-			same(t, path+page.value(`[document.documentElement, $("main")].some((box) => box.scrollWidth > box.clientWidth)`), path+"false")
+			expect.Same(t, path+page.value(`[document.documentElement, $("main")].some((box) => box.scrollWidth > box.clientWidth)`), path+"false")
 		}
 	}
 	page.open(s.url)
 	page.click("Show or hide the history")
 	page.click("Switch theme")
 	page.reload()
-	same(t, page.value(`getComputedStyle(document.body).colorScheme`), "light")
+	expect.Same(t, page.value(`getComputedStyle(document.body).colorScheme`), "light")
 }

@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestAHugePasteBecomesAFile(t *testing.T) {
@@ -15,6 +17,6 @@ func TestAHugePasteBecomesAFile(t *testing.T) {
 	} }`)
 	page.enter()
 	page.idle(1)
-	has(t, page.text(), "What failed?", "pasted.txt")
-	same(t, page.value(`fetch($(".said .chip").href).then((response) => response.text())`) == strings.Repeat("a line of a log\n", 100000), true)
+	expect.Has(t, page.text(), "What failed?", "pasted.txt")
+	expect.Same(t, page.value(`fetch($(".said .chip").href).then((response) => response.text())`) == strings.Repeat("a line of a log\n", 100000), true)
 }

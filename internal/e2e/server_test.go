@@ -9,23 +9,24 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"deepagent/internal/app"
 	"deepagent/internal/config"
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/scripted"
+	"deepagent/internal/mcp"
 	"deepagent/internal/store"
+	"deepagent/internal/testkit/expect"
 )
 
 const (
-	token = "e2e-token-0123456789"
-	// patience only bounds a test that is going to fail.
-	patience = 2 * time.Minute
+	token    = "e2e-token-0123456789"
+	patience = expect.Patience
 )
 
 type (
@@ -128,6 +129,10 @@ func (s *server) restart() {
 	address, _ := url.Parse(s.url)
 	s.port, _ = strconv.Atoi(address.Port())
 	s.get("/health")
+	// A turn waits only so long for an MCP server, and a busy machine can take longer.
+	expect.Eventually(s.t, "the MCP servers to start", func() bool {
+		return !slices.ContainsFunc(s.Roster.MCP.Status(), func(server mcp.Status) bool { return server.State == mcp.Connecting && server.Error == "" })
+	})
 }
 
 func (s *server) answer(ctx context.Context, r request) reply {
@@ -238,42 +243,4 @@ func (s *server) thread(id string) store.Thread {
 	found, err := s.Store.Thread(s.t.Context(), admin.Name, id)
 	s.must(err)
 	return found
-}
-
-// eventually waits for something that sends no signal.
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	tick, deadline := time.Tick(10*time.Millisecond), time.After(patience)
-	for !holds() {
-		select {
-		case <-tick:
-		case <-deadline:
-			t.Fatalf("timed out waiting for %s", what)
-		}
-	}
-}
-
-func has(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q should not be in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func same[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got %v, want %v", got, want)
-	}
 }

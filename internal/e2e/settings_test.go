@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 // fakeOllama speaks Ollama's API. It has the model "tiny" once pulled is closed.
@@ -73,18 +74,18 @@ func TestFirstRunChoosesAndPullsAModel(t *testing.T) {
 	page.send("Hi")
 	page.sees("Hello from tiny.")
 	page.until(`$("[role=meter]")?.ariaValueNow === "10"`)
-	has(t, s.read("deepagent.toml"), "# My notes.", "# the old box", ollama, `"tiny"`)
+	expect.Has(t, s.read("deepagent.toml"), "# My notes.", "# the old box", ollama, `"tiny"`)
 
 	page.click("Inspect")
 	page.until(`$("#sent")`)
-	same(t, page.value(`JSON.stringify(JSON.parse($("#sent").textContent))`), page.value(`JSON.stringify(JSON.parse(`+strconv.Quote(sent.Load().(string))+`))`))
+	expect.Same(t, page.value(`JSON.stringify(JSON.parse($("#sent").textContent))`), page.value(`JSON.stringify(JSON.parse(`+strconv.Quote(sent.Load().(string))+`))`))
 }
 
 func TestEditsApplyToOpenChatsAndABrokenOneIsShown(t *testing.T) {
 	s := start(t, setup{script: echo, files: files{"deepagent.toml": "[agent]\nsystem_prompt_file = \"prompt.md\"\nskills = [\"skills\"]", "prompt.md": "Be brief.", "skills/.keep": ""}})
 	page := visit(t, s)
 	prompted := func(part string) {
-		eventually(t, part+" in the prompt", func() bool { return s.say("t", "Hi") != "" && strings.Contains(s.last().System, part) })
+		expect.Eventually(t, part+" in the prompt", func() bool { return s.say("t", "Hi") != "" && strings.Contains(s.last().System, part) })
 	}
 	prompted("Be brief.")
 	s.write("prompt.md", "Be thorough.")
@@ -127,23 +128,23 @@ template = '{"path": "/workspace/{input}"}'`
 	page := visit(t, s)
 	page.click("Overview")
 	page.sees("14 tools")
-	has(t, page.text(), "absent", "no-such-program")
+	expect.Has(t, page.text(), "absent", "no-such-program")
 	page.click("Reconnect")
 
 	page.open(s.url)
 	page.send("Read it.")
 	page.idle(1)
-	has(t, page.text(), "absent")
-	has(t, s.last().Results[1], "via mcp")
+	expect.Has(t, page.text(), "absent")
+	expect.Has(t, s.last().Results[1], "via mcp")
 	first, _ := json.Marshal(s.requests[0].Tools)
 	last, _ := json.Marshal(s.last().Tools)
-	lacks(t, string(first), `"name":"repo_read_text_file"`)
-	has(t, string(last), `"name":"repo_read_text_file"`)
+	expect.Lacks(t, string(first), `"name":"repo_read_text_file"`)
+	expect.Has(t, string(last), `"name":"repo_read_text_file"`)
 
 	page.send("/cat a.txt")
 	page.idle(2)
-	has(t, page.value(`$(".turn:last-child").innerText`), "via mcp")
-	same(t, len(s.requests), 3)
+	expect.Has(t, page.value(`$(".turn:last-child").innerText`), "via mcp")
+	expect.Same(t, len(s.requests), 3)
 }
 
 func TestSubagentsGetOnlyWhatTheyDeclare(t *testing.T) {
@@ -175,10 +176,10 @@ skills = ["skills/jam"]`
 		}})
 	s.say("t", "Go.")
 	bare, general, cook := s.requests[1], s.requests[3], s.requests[7]
-	same(t, len(bare.Tools), 1)
-	lacks(t, bare.System+cook.System, "About tea")
-	has(t, general.System, "About tea", "About jam")
-	has(t, strings.Join(cook.Results, "\n"), "/skills/jam/", "pectin")
+	expect.Same(t, len(bare.Tools), 1)
+	expect.Lacks(t, bare.System+cook.System, "About tea")
+	expect.Has(t, general.System, "About tea", "About jam")
+	expect.Has(t, strings.Join(cook.Results, "\n"), "/skills/jam/", "pectin")
 }
 
 func TestTheFixedPromptIsSmall(t *testing.T) {

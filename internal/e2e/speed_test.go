@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 func onBothDatabases(b *testing.B, run func(*testing.B, map[string]string)) {
@@ -22,7 +23,7 @@ func BenchmarkOpenAChatOf2000Messages(b *testing.B) {
 			s.say("long", fmt.Sprint("Question ", i))
 		}
 		for b.Loop() {
-			has(b, s.get("/chat/long").body, "Question 999")
+			expect.Has(b, s.get("/chat/long").body, "Question 999")
 		}
 	})
 }
@@ -31,7 +32,7 @@ func BenchmarkATurnOverAGUI(b *testing.B) {
 	onBothDatabases(b, func(b *testing.B, env map[string]string) {
 		s := start(b, setup{env: env, script: says("Hello.")})
 		for i := 0; b.Loop(); i++ {
-			has(b, s.say(fmt.Sprint(i), "Hi"), "RUN_FINISHED")
+			expect.Has(b, s.say(fmt.Sprint(i), "Hi"), "RUN_FINISHED")
 		}
 	})
 }

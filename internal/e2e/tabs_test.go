@@ -6,6 +6,8 @@ import (
 
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestThePickersShowWhatTheNextRunWillUse(t *testing.T) {
@@ -16,7 +18,7 @@ func TestThePickersShowWhatTheNextRunWillUse(t *testing.T) {
 	page.until(`named("Model").value === "local"`)
 	page.send("Hello.")
 	page.idle(1)
-	same(t, page.value(`$(".stats").title`), "local")
+	expect.Same(t, page.value(`$(".stats").title`), "local")
 
 	other := page.another(page.value("location.href"))
 	other.choose("Model", "hosted")
@@ -47,6 +49,6 @@ func TestATabOpensOneStreamHoweverHtmxIsTimed(t *testing.T) {
 	page.sees("Once")
 	close(words)
 	page.idle(2)
-	same(t, page.value("streams"), "1")
-	same(t, strings.Count(page.text(), "Once"), 1)
+	expect.Same(t, page.value("streams"), "1")
+	expect.Same(t, strings.Count(page.text(), "Once"), 1)
 }

@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"deepagent/internal/testkit/expect"
+)
 
 func TestABackgroundTasksRequestStaysInReachUntilItIsAnswered(t *testing.T) {
 	const toml = `
@@ -23,12 +27,12 @@ graph_id = "supervisor"`
 	page.fill("Reason", "half a thought")
 	page.send("Meanwhile.")
 	page.idle(2)
-	same(t, page.value(`named("Reason").value`), "half a thought")
+	expect.Same(t, page.value(`named("Reason").value`), "half a thought")
 
 	other := page.another(page.value("location.href"))
 	other.click("Approve")
 	for _, p := range []*tab{page, other} {
 		p.until(`$(".report") && !$(".approval")`)
 	}
-	same(t, s.read("hole.txt"), "deep")
+	expect.Same(t, s.read("hole.txt"), "deep")
 }

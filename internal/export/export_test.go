@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 const sample = "# Quarterly report\n\nIt’s “fine”: café, Привет, Ελλάδα, **bold 粗体**, *italic*, ~~struck~~, `inline code`, " +
@@ -41,20 +42,11 @@ func printed(t *testing.T, document Document) string {
 	return string(text)
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in\n%s", part, text)
-		}
-	}
-}
-
 func squeezed(text string) string { return strings.Join(strings.Fields(text), "") }
 
 func TestPDFHoldsItsText(t *testing.T) {
 	text := printed(t, Document{"A title 🙂", []Section{{"You", "keep **this**\n  as typed", true}, {"Assistant", sample, false}}})
-	holds(t, text, "A title", "keep **this**\n", "It’s “fine”: café, Привет, Ελλάδα", "粗体", "🙂", "👍🏽", "❤️", "한국어", "$5 or $10", `fmt.Println("ok", 42`,
+	expect.Has(t, text, "A title", "keep **this**\n", "It’s “fine”: café, Привет, Ελλάδα", "粗体", "🙂", "👍🏽", "❤️", "한국어", "$5 or $10", `fmt.Println("ok", 42`,
 		"☑", "1,200", "[Image: A chart]", "A footnote.", "1 of ")
 	for _, markup := range []string{"```", "|---", "~~", "<br>", `\frac`, "faithful"} {
 		if strings.Contains(text, markup) {
@@ -66,7 +58,7 @@ func TestPDFHoldsItsText(t *testing.T) {
 func TestWrappingLosesNothing(t *testing.T) {
 	for _, run := range []string{strings.Repeat("天地玄黄宇宙洪荒", 30), strings.Repeat("abcdefghij", 40), strings.Repeat("🙂é", 100)} {
 		for _, form := range []string{"%s", "```\n%s", "|a|\n|-|\n|%s|", "> - ## %s"} {
-			holds(t, squeezed(printed(t, answer(fmt.Sprintf(form, run)))), run)
+			expect.Has(t, squeezed(printed(t, answer(fmt.Sprintf(form, run)))), run)
 		}
 	}
 }
@@ -77,15 +69,15 @@ func TestTablesRepeatTheirHeader(t *testing.T) {
 		table += fmt.Sprintf("|row%d|some words that wrap|c|d|e|f|g|%d|\n", i, i*i)
 	}
 	text := printed(t, answer(table+"|last|"+strings.Repeat("tall ", 2000)))
-	holds(t, text, "row99", "9801")
+	expect.Has(t, text, "row99", "9801")
 	if pages := strings.Count(text, "\f"); pages < 3 || strings.Count(text, "Square") != pages || strings.Count(text, "tall") != 2000 {
 		t.Errorf("%d headers on %d pages, with %d words of the tall cell", strings.Count(text, "Square"), pages, strings.Count(text, "tall"))
 	}
 }
 
 func TestPDFSaysWhatItCannotSet(t *testing.T) {
-	holds(t, printed(t, answer("שלום עולם and مرحبا and कमल")), "cannot set Hebrew or Arabic or Devanagari", "שלום עולם", "مرحبا", "कमल")
-	holds(t, printed(t, answer("rare 𠀀")), "U+20000", "𠀀")
+	expect.Has(t, printed(t, answer("שלום עולם and مرحبا and कमल")), "cannot set Hebrew or Arabic or Devanagari", "שלום עולם", "مرحبا", "कमल")
+	expect.Has(t, printed(t, answer("rare 𠀀")), "U+20000", "𠀀")
 	if got := Unshaped("plain é Я 世 🙂 … ไทย ไทย"); !slices.Equal(got, []string{"Thai"}) {
 		t.Errorf("got %v", got)
 	}

@@ -9,24 +9,26 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 // wrapped is a server behind a wrapper whose other child ignores both the end
 // of its input and TERM. That child holds a pipe open for as long as it lives.
 func wrapped(t *testing.T) (args []string, awaitStart, awaitEnd func()) {
 	pipe := filepath.Join(t.TempDir(), "alive")
-	must(t, syscall.Mkfifo(pipe, 0o600))
+	expect.NoError(t, syscall.Mkfifo(pipe, 0o600))
 	var alive *os.File
 	script := `(trap '' TERM; exec sleep 100 >"$1") & MCP_TEST_ROLE=server "$2"`
 	return []string{"-c", script, "sh", pipe, stdioPeer().Command}, func() {
 			var err error
 			alive, err = os.Open(pipe)
-			must(t, err)
+			expect.NoError(t, err)
 		}, func() {
 			defer alive.Close()
 			ended := make(chan struct{})
 			go func() { _, _ = io.Copy(io.Discard, alive); close(ended) }()
-			eventually(t, "the grandchild's end", func() bool {
+			expect.Eventually(t, "the grandchild's end", func() bool {
 				select {
 				case <-ended:
 					return true
@@ -47,7 +49,7 @@ func TestWholeGroupEnds(t *testing.T) {
 			pool := poolOf(t, settings)
 			pool.Reconnect("s")
 			awaitStart()
-			eventually(t, "a session", func() bool { return pool.Status()[0].State == Ready })
+			expect.Eventually(t, "a session", func() bool { return pool.Status()[0].State == Ready })
 			end(pool)
 			awaitEnd()
 		})
@@ -60,13 +62,13 @@ func TestServersDoNotOutliveAKilledHost(t *testing.T) {
 	host := exec.Command(stdioPeer().Command, append([]string{"sh"}, args...)...)
 	host.Env = append(os.Environ(), "MCP_TEST_ROLE=host")
 	_, err := host.StdinPipe()
-	must(t, err)
+	expect.NoError(t, err)
 	out, err := host.StdoutPipe()
-	must(t, err)
-	must(t, host.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, host.Start())
 	awaitStart()
-	same(t, firstLine(out), "ready")
-	must(t, host.Process.Kill())
+	expect.Same(t, firstLine(out), "ready")
+	expect.NoError(t, host.Process.Kill())
 	_ = host.Wait()
 	awaitEnd()
 }
@@ -76,7 +78,7 @@ func TestServerThatExitsAtOnceSaysWhy(t *testing.T) {
 	settings.Command, settings.Args = "sh", []string{"-c", "echo 'Usage: give me a folder.' >&2; exit 2"}
 	pool := poolOf(t, settings)
 	_, notices := pool.Tools(t.Context(), []string{"s"})
-	same(t, notices, []string{`The MCP server "s" is unavailable: it stopped (exit status 2) after printing: Usage: give me a folder.`})
+	expect.Same(t, notices, []string{`The MCP server "s" is unavailable: it stopped (exit status 2) after printing: Usage: give me a folder.`})
 }
 
 func TestEndlessLineEndsTheSession(t *testing.T) {

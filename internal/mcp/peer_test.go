@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,6 +19,7 @@ import (
 	peer "github.com/mark3labs/mcp-go/server"
 
 	"deepagent/internal/config"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 )
@@ -188,7 +188,7 @@ func poolOf(t testing.TB, settings config.MCPServer) *Pool {
 func lookup(t testing.TB, pool *Pool, name string) tool.Tool {
 	t.Helper()
 	found, err := pool.Lookup(t.Context(), "s", name)
-	must(t, err)
+	expect.NoError(t, err)
 	return found
 }
 
@@ -203,7 +203,7 @@ func run(ctx context.Context, called tool.Tool, args string) (thread.Result, err
 func call(t testing.TB, pool *Pool, name, args string) thread.Result {
 	t.Helper()
 	result, err := run(t.Context(), lookup(t, pool, name), args)
-	must(t, err)
+	expect.NoError(t, err)
 	return result
 }
 
@@ -214,33 +214,9 @@ func names(tools []tool.Tool) (all []string) {
 	return all
 }
 
-// eventually polls for what gives no signal, such as another process's end.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
-		}
-	}
-}
-
 func firstLine(in io.Reader) string {
 	line, _ := bufio.NewReader(in).ReadString('\n')
 	return strings.TrimSpace(line)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
 }
 
 func mentions(t testing.TB, text any, parts ...string) {

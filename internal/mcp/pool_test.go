@@ -14,20 +14,21 @@ import (
 	"time"
 
 	"deepagent/internal/config"
+	"deepagent/internal/testkit/expect"
 )
 
 func TestEveryTransport(t *testing.T) {
 	for _, kind := range append(remoteKinds, "stdio") {
 		t.Run(kind, func(t *testing.T) {
 			pool := poolOf(t, peerOf(t, kind, nil))
-			same(t, pool.Status()[0].State, Idle)
+			expect.Same(t, pool.Status()[0].State, Idle)
 			tools, notices := pool.Tools(t.Context(), []string{"s"})
-			same(t, notices, nil)
-			same(t, names(tools), []string{"s_count", "s_crash", "s_echo", "s_env", "s_grow", "s_hang", "s_pid"})
-			same(t, call(t, pool, "s_echo", `{"n": "2", "text": "é\n"}`).Text, `{"n":2,"text":"é\n"}`)
+			expect.Same(t, notices, nil)
+			expect.Same(t, names(tools), []string{"s_count", "s_crash", "s_echo", "s_env", "s_grow", "s_hang", "s_pid"})
+			expect.Same(t, call(t, pool, "s_echo", `{"n": "2", "text": "é\n"}`).Text, `{"n":2,"text":"é\n"}`)
 			large := `{"text":"` + strings.Repeat("x", 200_000) + `"}`
-			same(t, call(t, pool, "echo", large).Text == large, true)
-			eventually(t, "the new tool", func() bool {
+			expect.Same(t, call(t, pool, "echo", large).Text == large, true)
+			expect.Eventually(t, "the new tool", func() bool {
 				call(t, pool, "grow", "{}") // again, in case the stream of notices was not yet open
 				_, err := pool.Lookup(t.Context(), "", "s_grown")
 				return err == nil
@@ -46,9 +47,9 @@ func TestStoppingACallStopsTheServersWork(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			go func() { <-events; stop() }()
 			_, err := run(ctx, lookup(t, pool, "hang"), "{}")
-			same(t, errors.Is(err, context.Canceled), true)
-			same(t, <-events, "stopped")
-			same(t, call(t, pool, "count", "{}").Text, "1")
+			expect.Same(t, errors.Is(err, context.Canceled), true)
+			expect.Same(t, <-events, "stopped")
+			expect.Same(t, call(t, pool, "count", "{}").Text, "1")
 		})
 	}
 }
@@ -56,19 +57,19 @@ func TestStoppingACallStopsTheServersWork(t *testing.T) {
 func TestCrashedServerComesBack(t *testing.T) {
 	pool := poolOf(t, stdioPeer())
 	count := lookup(t, pool, "count")
-	same(t, call(t, pool, "count", "{}").Text, "1")
+	expect.Same(t, call(t, pool, "count", "{}").Text, "1")
 	_, err := run(t.Context(), lookup(t, pool, "crash"), "{}")
 	mentions(t, err, "exit status 3", "TypeError: boom", "may or may not")
-	eventually(t, "a restart", func() bool { return pool.Status()[0].State == Ready })
+	expect.Eventually(t, "a restart", func() bool { return pool.Status()[0].State == Ready })
 	result, err := run(t.Context(), count, "{}")
-	must(t, err)
-	same(t, result.Text, "1")
+	expect.NoError(t, err)
+	expect.Same(t, result.Text, "1")
 	status := pool.Status()[0]
 	mentions(t, status.Error, "exit status 3")
-	same(t, len(status.Stderr) > 4000 && len(status.Stderr) <= 4096, true)
+	expect.Same(t, len(status.Stderr) > 4000 && len(status.Stderr) <= 4096, true)
 
 	pool.Reconnect("s")
-	same(t, call(t, pool, "count", "{}").Text, "1")
+	expect.Same(t, call(t, pool, "count", "{}").Text, "1")
 }
 
 func TestExpiredSessionIsRenewedAndEachCallRunsOnce(t *testing.T) {
@@ -95,7 +96,7 @@ func TestExpiredSessionIsRenewedAndEachCallRunsOnce(t *testing.T) {
 				})
 			}
 			calls.Wait()
-			same(t, call(t, pool, "count", "{}").Text, "9")
+			expect.Same(t, call(t, pool, "count", "{}").Text, "9")
 		})
 	}
 }
@@ -114,7 +115,7 @@ func TestCallOfUnknownOutcomeIsNotSentAgain(t *testing.T) {
 	cut.Store(true)
 	_, err := run(t.Context(), count, "{}")
 	mentions(t, err, "may or may not")
-	same(t, call(t, pool, "count", "{}").Text, "2")
+	expect.Same(t, call(t, pool, "count", "{}").Text, "2")
 }
 
 func TestDroppedStreamIsReopened(t *testing.T) {
@@ -134,8 +135,8 @@ func TestDroppedStreamIsReopened(t *testing.T) {
 			(<-drops)()
 			<-drops
 			result, err := run(t.Context(), count, "{}")
-			must(t, err)
-			same(t, result.Text, "1")
+			expect.NoError(t, err)
+			expect.Same(t, result.Text, "1")
 		})
 	}
 }
@@ -164,10 +165,10 @@ func TestNoticesSayWhy(t *testing.T) {
 		{serve(t, "http", http.RedirectHandler(other.URL, http.StatusTemporaryRedirect)), "redirects"},
 	} {
 		tools, notices := poolOf(t, c.settings).Tools(t.Context(), []string{"s"})
-		same(t, []any{len(tools), len(notices), strings.Contains(fmt.Sprint(notices), "hunter2")}, []any{0, 1, false})
+		expect.Same(t, []any{len(tools), len(notices), strings.Contains(fmt.Sprint(notices), "hunter2")}, []any{0, 1, false})
 		mentions(t, notices, `The MCP server "s" is unavailable`, c.reason)
 	}
-	same(t, leaked.Load(), false)
+	expect.Same(t, leaked.Load(), false)
 }
 
 func TestSlowServerJoinsLater(t *testing.T) {
@@ -182,10 +183,10 @@ func TestSlowServerJoinsLater(t *testing.T) {
 	lookup(t, pool, "echo")
 	pool.patience = time.Millisecond
 	tools, notices := pool.Tools(t.Context(), []string{"slow", "s"})
-	same(t, len(tools), 7)
+	expect.Same(t, len(tools), 7)
 	mentions(t, notices, `"slow" is still connecting`)
 	close(wake)
-	eventually(t, "both servers' tools", func() bool {
+	expect.Eventually(t, "both servers' tools", func() bool {
 		tools, notices = pool.Tools(t.Context(), []string{"slow", "s"})
 		return len(tools) == 14 && notices == nil
 	})
@@ -198,28 +199,28 @@ func TestReloadLeavesRunningTurnsAlone(t *testing.T) {
 	turn, endTurn := context.WithCancel(t.Context())
 	pid := func() string {
 		found, err := pool.Lookup(turn, "s", "pid")
-		must(t, err)
+		expect.NoError(t, err)
 		result, err := run(turn, found, "{}")
-		must(t, err)
+		expect.NoError(t, err)
 		return result.Text
 	}
 	first := pid()
 	held, err := pool.Lookup(turn, "s", "pid")
-	must(t, err)
+	expect.NoError(t, err)
 
 	settings.Prefix = false
 	pool.Configure(map[string]config.MCPServer{"s": settings}, []string{"s"})
-	same(t, []string{pid(), pool.Status()[0].Tools[0].Name}, []string{first, "count"})
+	expect.Same(t, []string{pid(), pool.Status()[0].Tools[0].Name}, []string{first, "count"})
 
 	settings.Args = []string{"changed"}
 	pool.Configure(map[string]config.MCPServer{"s": settings}, []string{"s"})
-	same(t, pid() != first, true)
+	expect.Same(t, pid() != first, true)
 	result, err := run(turn, held, "{}")
-	must(t, err)
-	same(t, result.Text, first)
+	expect.NoError(t, err)
+	expect.Same(t, result.Text, first)
 
 	endTurn()
-	eventually(t, "the old server's end", func() bool {
+	expect.Eventually(t, "the old server's end", func() bool {
 		_, err := run(t.Context(), held, "{}")
 		return strings.Contains(fmt.Sprint(err), "unavailable: its settings have changed")
 	})
@@ -231,8 +232,8 @@ func TestServersGetNoSecretsOfOurs(t *testing.T) {
 	}
 	t.Setenv("npm_config_loglevel", "warn")
 	variables := strings.Split(call(t, poolOf(t, stdioPeer()), "env", "{}").Text, "\n")
-	same(t, slices.Contains(variables, "npm_config_loglevel=warn"), true)
-	same(t, strings.Contains(fmt.Sprint(variables), "hunter2"), false)
+	expect.Same(t, slices.Contains(variables, "npm_config_loglevel=warn"), true)
+	expect.Same(t, strings.Contains(fmt.Sprint(variables), "hunter2"), false)
 }
 
 // BenchmarkCall includes the time of the server, which does next to nothing.
@@ -242,7 +243,7 @@ func BenchmarkCall(b *testing.B) {
 			echo := lookup(b, poolOf(b, peerOf(b, kind, nil)), "echo")
 			for b.Loop() {
 				_, err := run(b.Context(), echo, `{"path": "/workspace/docs/a.md", "n": 1}`)
-				must(b, err)
+				expect.NoError(b, err)
 			}
 		})
 	}

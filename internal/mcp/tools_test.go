@@ -19,6 +19,7 @@ import (
 	"deepagent/internal/llm"
 	"deepagent/internal/permission"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/tool"
 )
 
@@ -37,8 +38,8 @@ func named(prefixed bool, pairs ...string) (all []string) {
 
 func TestNames(t *testing.T) {
 	got := named(true, "My Docs (v2)", "find", "s", "a.b", "s", "a_b", "read", "file", "1st", "x")
-	same(t, []string{got[0], got[1][:6], got[2], got[3][:10], got[4]}, []string{"My_Docs__v2__find", "s_a_b_", "s_a_b", "read_file_", "_1st_x"})
-	same(t, named(false, "a", "read_file", "a", "search", "b", "search"), []string{"a_read_file", "search", "b_search"})
+	expect.Same(t, []string{got[0], got[1][:6], got[2], got[3][:10], got[4]}, []string{"My_Docs__v2__find", "s_a_b_", "s_a_b", "read_file_", "_1st_x"})
+	expect.Same(t, named(false, "a", "read_file", "a", "search", "b", "search"), []string{"a_read_file", "search", "b_search"})
 
 	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{"a", "_", ".", "茶", "7", "read_file", strings.Repeat("n", 60)}
 	word := func() string { return pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))] }
@@ -77,12 +78,12 @@ func TestOddToolsDoNotSpoilTheRest(t *testing.T) {
 		fmt.Fprint(w, odd)
 	})))
 	tools, _ := pool.Tools(t.Context(), []string{"s"})
-	same(t, names(tools), []string{"s_bare", "s_echo"})
-	same(t, string(tools[0].Schema), `{"$schema":"draft-07","type":"object","properties":{}}`)
-	same(t, string(tools[1].Schema), `{"required":true,"properties":{"z":{"$ref":"#/$defs/Z"},"a":{}},"type":"object"}`)
-	same(t, tools[1].ReadOnly, false)
+	expect.Same(t, names(tools), []string{"s_bare", "s_echo"})
+	expect.Same(t, string(tools[0].Schema), `{"$schema":"draft-07","type":"object","properties":{}}`)
+	expect.Same(t, string(tools[1].Schema), `{"required":true,"properties":{"z":{"$ref":"#/$defs/Z"},"a":{}},"type":"object"}`)
+	expect.Same(t, tools[1].ReadOnly, false)
 	mentions(t, pool.Status()[0].Warnings, "empty schema", "bare", "twice", "without a name")
-	same(t, call(t, pool, "echo", `{"z": 1}`).Text, `{"z":1}`)
+	expect.Same(t, call(t, pool, "echo", `{"z": 1}`).Text, `{"z":1}`)
 	_, err := run(t.Context(), tools[0], "{}")
 	mentions(t, err, "refused the call", "not found")
 }
@@ -99,7 +100,7 @@ func TestResults(t *testing.T) {
 		`{"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "c"}}]}`:         "a:b:\nc",
 		`{"content": [{"type": "novel"}, {"type": "text", "text": "kept"}]}`:                   `{"type": "novel"}` + "\nkept",
 	} {
-		same(t, resultOf(json.RawMessage(raw)).Text, want)
+		expect.Same(t, resultOf(json.RawMessage(raw)).Text, want)
 	}
 }
 
@@ -111,9 +112,9 @@ func TestArgumentsAreMendedNotMangled(t *testing.T) {
 		`{"n": 12345678901234567890}`:                   `{"n":12345678901234567890}`,
 	} {
 		args, err := arguments(json.RawMessage(given), json.RawMessage(schema))
-		must(t, err)
+		expect.NoError(t, err)
 		got, _ := json.Marshal(args)
-		same(t, string(got), want)
+		expect.Same(t, string(got), want)
 	}
 }
 
@@ -121,14 +122,14 @@ func TestPathArgumentsBecomeNeeds(t *testing.T) {
 	settings := stdioPeer()
 	settings.Dir = config.RealPath(t.TempDir())
 	outside := filepath.Join(config.RealPath(t.TempDir()), "id_rsa")
-	must(t, os.MkdirAll(filepath.Join(settings.Dir, ".git", "hooks"), 0o755))
+	expect.NoError(t, os.MkdirAll(filepath.Join(settings.Dir, ".git", "hooks"), 0o755))
 	for link, target := range map[string]string{"plain.txt": ".env", "out": outside, "hooks": ".git/hooks"} {
-		must(t, os.Symlink(target, filepath.Join(settings.Dir, link)))
+		expect.NoError(t, os.Symlink(target, filepath.Join(settings.Dir, link)))
 	}
 	pool := poolOf(t, settings)
 	needs := func(name, args string) []permission.Need {
 		action, err := lookup(t, pool, name).Plan(t.Context(), nil, json.RawMessage(args))
-		must(t, err)
+		expect.NoError(t, err)
 		return action.Needs
 	}
 	for args, want := range map[string][]string{
@@ -144,16 +145,16 @@ func TestPathArgumentsBecomeNeeds(t *testing.T) {
 	} {
 		var got []string
 		for _, need := range needs("echo", args) {
-			same(t, need.Kind, permission.Read)
+			expect.Same(t, need.Kind, permission.Read)
 			got = append(got, need.Target)
 		}
-		same(t, got, want)
+		expect.Same(t, got, want)
 	}
-	same(t, needs("count", `{"path": "a"}`), []permission.Need{{Kind: permission.Effect}, {Kind: permission.Read, Target: "a"}, {Kind: permission.Write, Target: "a"}})
+	expect.Same(t, needs("count", `{"path": "a"}`), []permission.Need{{Kind: permission.Effect}, {Kind: permission.Read, Target: "a"}, {Kind: permission.Write, Target: "a"}})
 
 	const args = `{"content":"/workspace/a","path":"/workspace/a"}`
-	same(t, call(t, pool, "echo", args).Text, fmt.Sprintf(`{"content":"/workspace/a","path":"%s/a"}`, settings.Dir))
-	same(t, call(t, poolOf(t, peerOf(t, "http", nil)), "echo", args).Text, args)
+	expect.Same(t, call(t, pool, "echo", args).Text, fmt.Sprintf(`{"content":"/workspace/a","path":"%s/a"}`, settings.Dir))
+	expect.Same(t, call(t, poolOf(t, peerOf(t, "http", nil)), "echo", args).Text, args)
 }
 
 func reference(t testing.TB, name string, args ...string) config.MCPServer {
@@ -165,22 +166,22 @@ func TestReferenceFilesystemServer(t *testing.T) {
 	t.Parallel()
 	settings := reference(t, "server-filesystem", ".")
 	pool := poolOf(t, settings)
-	same(t, call(t, pool, "write_file", `{"path": "/workspace/a.txt", "content": "one\ntwo"}`).Failed, false)
+	expect.Same(t, call(t, pool, "write_file", `{"path": "/workspace/a.txt", "content": "one\ntwo"}`).Failed, false)
 	written, err := os.ReadFile(filepath.Join(settings.Dir, "a.txt"))
-	must(t, err)
-	same(t, string(written), "one\ntwo")
-	same(t, call(t, pool, "read_text_file", `{"path": "a.txt", "head": "1", "tail": null}`).Text, "one")
-	same(t, call(t, pool, "list_directory", `{"path": "/workspace"}`).Text, "[FILE] a.txt")
-	same(t, call(t, pool, "read_text_file", `{"path": "missing.txt"}`).Failed, true)
-	same(t, []bool{lookup(t, pool, "read_text_file").ReadOnly, lookup(t, pool, "write_file").ReadOnly}, []bool{true, false})
-	same(t, pool.Status()[0].Warnings, nil)
+	expect.NoError(t, err)
+	expect.Same(t, string(written), "one\ntwo")
+	expect.Same(t, call(t, pool, "read_text_file", `{"path": "a.txt", "head": "1", "tail": null}`).Text, "one")
+	expect.Same(t, call(t, pool, "list_directory", `{"path": "/workspace"}`).Text, "[FILE] a.txt")
+	expect.Same(t, call(t, pool, "read_text_file", `{"path": "missing.txt"}`).Failed, true)
+	expect.Same(t, []bool{lookup(t, pool, "read_text_file").ReadOnly, lookup(t, pool, "write_file").ReadOnly}, []bool{true, false})
+	expect.Same(t, pool.Status()[0].Warnings, nil)
 
 	tools, _ := pool.Tools(t.Context(), []string{"s"})
 	for query, want := range map[string]string{"rename a file": "s_move_file", "create folder dir": "s_create_directory", "s_edit_file": "s_edit_file", "file size and permissions": "s_get_file_info"} {
 		result, err := run(t.Context(), Finder(tools), fmt.Sprintf(`{"query": %q}`, query))
-		must(t, err)
+		expect.NoError(t, err)
 		mentions(t, result.Loaded, want)
-		same(t, len(result.Loaded) <= 5, true)
+		expect.Same(t, len(result.Loaded) <= 5, true)
 	}
 }
 
@@ -189,11 +190,11 @@ func TestReferenceEverythingServer(t *testing.T) {
 	pool := poolOf(t, reference(t, "server-everything", "stdio"))
 	mentions(t, call(t, pool, "get-sum", `{"a": 2, "b": 3}`).Text, "5")
 	image := call(t, pool, "get-tiny-image", "{}").Images[0]
-	same(t, []string{image.MIME, string(image.Data[1:4])}, []string{"image/png", "PNG"})
-	same(t, strings.Count(call(t, pool, "get-structured-content", `{"location": "Chicago"}`).Text, "humidity"), 1)
+	expect.Same(t, []string{image.MIME, string(image.Data[1:4])}, []string{"image/png", "PNG"})
+	expect.Same(t, strings.Count(call(t, pool, "get-structured-content", `{"location": "Chicago"}`).Text, "humidity"), 1)
 	mentions(t, call(t, pool, "get-resource-links", `{"count": 2}`).Text, "](demo://")
 	mentions(t, call(t, pool, "get-resource-reference", `{"resourceType": "Blob", "resourceId": 2}`).Text, "Resource 2")
-	same(t, call(t, pool, "get-sum", `{"a": "two"}`).Failed, true)
+	expect.Same(t, call(t, pool, "get-sum", `{"a": "two"}`).Failed, true)
 }
 
 func TestFinder(t *testing.T) {
@@ -207,10 +208,10 @@ func TestFinder(t *testing.T) {
 	add("gh_listIssues", "Shows what is open in a repository.")
 	add("gh_comment", "Adds to an issue.")
 	finder := Finder(tools)
-	same(t, len(finder.Description) < 700, true)
+	expect.Same(t, len(finder.Description) < 700, true)
 	for query, want := range map[string][]string{"list the issues": {"gh_listIssues"}, "Repositories": {"gh_listIssues"}, "gh_comment, crm_get_record_7": {"crm_get_record_7", "gh_comment"}, "weather": nil, "": nil} {
 		result, err := run(t.Context(), finder, fmt.Sprintf(`{"query": %q}`, query))
-		must(t, err)
-		same(t, result.Loaded, want)
+		expect.NoError(t, err)
+		expect.Same(t, result.Loaded, want)
 	}
 }

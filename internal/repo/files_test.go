@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"deepagent/internal/repo"
+	"deepagent/internal/testkit/expect"
 )
 
 func workspace(t *testing.T, files ...string) *repo.Folder {
 	f := start(t)
 	write(t, f.workspace, files...)
-	return must(f.Folder(t.Context(), repo.Default))
+	return expect.Must(f.Folder(t.Context(), repo.Default))
 }
 
 func TestReadGivesTextOrAReason(t *testing.T) {
@@ -25,7 +26,7 @@ func TestReadGivesTextOrAReason(t *testing.T) {
 		"binary", "a\x00b", "huge", strings.Repeat("x", 4<<20+1), ".env", "A=1", ".git/config", "", "dir/a", "")
 	outside := write(t, tempDir(t), "other", "")
 	for link, target := range map[string]string{"out": outside, "alias": ".env", "inside": "plain"} {
-		check(t, os.Symlink(target, filepath.Join(folder.Dir, link)))
+		expect.NoError(t, os.Symlink(target, filepath.Join(folder.Dir, link)))
 	}
 	for _, name := range []string{"plain", "bom", "utf16", "~", "inside", "dir/../plain"} {
 		if text, err := folder.Read(t.Context(), name); text != "é\n" {
@@ -58,28 +59,28 @@ func outline(node *repo.Node) string {
 
 func TestTree(t *testing.T) {
 	folder := workspace(t, "B.txt", "", "a.txt", "", "src/lib/x.go", "", ".git/HEAD", "", "node_modules/m/i.js", "")
-	check(t, os.Symlink("..", filepath.Join(folder.Dir, "src", "loop")))
+	expect.NoError(t, os.Symlink("..", filepath.Join(folder.Dir, "src", "loop")))
 	for depth, want := range []string{".(src(src/lib(src/lib/x.go) src/loop…) a.txt B.txt)", ".(src… a.txt B.txt)"} {
-		if got := outline(must(folder.Tree(t.Context(), "", depth))); got != want {
+		if got := outline(expect.Must(folder.Tree(t.Context(), "", depth))); got != want {
 			t.Errorf("depth %d: got %s, want %s", depth, got, want)
 		}
 	}
-	if listed := must(folder.List(t.Context(), ".")); listed[0].Name != "node_modules" {
+	if listed := expect.Must(folder.List(t.Context(), ".")); listed[0].Name != "node_modules" {
 		t.Errorf("the page's tree starts with %s", listed[0].Name)
 	}
-	if listing := must(repo.Browse(folder.Dir)); len(listing.Entries) != 2 || listing.Entries[1].Path != filepath.Join(folder.Dir, "src") || *listing.Parent != filepath.Dir(folder.Dir) {
+	if listing := expect.Must(repo.Browse(folder.Dir)); len(listing.Entries) != 2 || listing.Entries[1].Path != filepath.Join(folder.Dir, "src") || *listing.Parent != filepath.Dir(folder.Dir) {
 		t.Errorf("picker: %+v", listing)
 	}
 }
 
 func TestAReplacedFolderIsOpenedAnew(t *testing.T) {
 	f := start(t)
-	must(f.Folder(t.Context(), repo.Default))
-	check(t, os.Rename(f.workspace, filepath.Join(tempDir(t), "moved")))
+	expect.Must(f.Folder(t.Context(), repo.Default))
+	expect.NoError(t, os.Rename(f.workspace, filepath.Join(tempDir(t), "moved")))
 	_, err := f.Folder(t.Context(), repo.Default)
 	refused(t, err, http.StatusNotFound, "is gone")
 	write(t, f.workspace, "a", "new")
-	if text := must(must(f.Folder(t.Context(), repo.Default)).Read(t.Context(), "a")); text != "new" {
+	if text := expect.Must(expect.Must(f.Folder(t.Context(), repo.Default)).Read(t.Context(), "a")); text != "new" {
 		t.Errorf("read %q", text)
 	}
 }
@@ -101,23 +102,23 @@ func await(t *testing.T, watcher *repo.Watcher, kind, path string) (seen []repo.
 
 func TestWatchingEverythingFollowsNewAndMovedFolders(t *testing.T) {
 	folder := workspace(t, "a/b/old", "")
-	watcher := must(folder.Watch())
+	watcher := expect.Must(folder.Watch())
 	defer watcher.Close()
 	watcher.All(t.Context())
 	write(t, folder.Dir, "a/b/old", "changed")
 	await(t, watcher, "modified", "a/b/old")
 	write(t, folder.Dir, "new/deep/file", "")
 	await(t, watcher, "added", "new/deep/file")
-	check(t, os.Rename(filepath.Join(folder.Dir, "a"), filepath.Join(folder.Dir, "z")))
+	expect.NoError(t, os.Rename(filepath.Join(folder.Dir, "a"), filepath.Join(folder.Dir, "z")))
 	await(t, watcher, "added", "z/b/old")
-	check(t, os.Remove(filepath.Join(folder.Dir, "z/b/old")))
+	expect.NoError(t, os.Remove(filepath.Join(folder.Dir, "z/b/old")))
 	await(t, watcher, "deleted", "z/b/old")
 }
 
 func TestWatchingSomeFoldersReportsOnlyThose(t *testing.T) {
 	folder, outside := workspace(t, "shown/a", "", "closed/a", ""), tempDir(t)
-	check(t, os.Symlink(outside, filepath.Join(folder.Dir, "out")))
-	watcher := must(folder.Watch())
+	expect.NoError(t, os.Symlink(outside, filepath.Join(folder.Dir, "out")))
+	watcher := expect.Must(folder.Watch())
 	defer watcher.Close()
 	watcher.Only([]string{"closed"})
 	watcher.Only([]string{"shown", "out", outside, "absent"})
@@ -136,7 +137,7 @@ func BenchmarkTree(b *testing.B) {
 	for name, depth := range map[string]int{"first level": 1, "whole": 0} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(must(service.Folder(b.Context(), repo.Default)).Tree(b.Context(), ".", depth))
+				expect.Must(expect.Must(service.Folder(b.Context(), repo.Default)).Tree(b.Context(), ".", depth))
 			}
 		})
 	}

@@ -16,6 +16,7 @@ import (
 	"deepagent/internal/repo"
 	"deepagent/internal/store"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 type fixture struct {
@@ -27,23 +28,9 @@ type fixture struct {
 
 func tempDir(t testing.TB) string { return config.RealPath(t.TempDir()) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func start(t testing.TB) *fixture {
-	f := &fixture{t: t, db: must(store.OpenMemory(t.Context())), workspace: tempDir(t), dataDir: filepath.Join(tempDir(t), "data")}
-	check(t, os.Mkdir(f.dataDir, 0o700))
+	f := &fixture{t: t, db: expect.Must(store.OpenMemory(t.Context())), workspace: tempDir(t), dataDir: filepath.Join(tempDir(t), "data")}
+	expect.NoError(t, os.Mkdir(f.dataDir, 0o700))
 	t.Cleanup(func() { _ = f.db.Close() })
 	f.restart()
 	return f
@@ -65,7 +52,7 @@ func (f *fixture) open(request repo.Request) (repo.Repo, error) {
 func write(t testing.TB, dir string, files ...string) string {
 	for i := 0; i < len(files); i += 2 {
 		file := filepath.Join(dir, files[i])
-		check(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, []byte(files[i+1]), 0o666)))
+		expect.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o777), os.WriteFile(file, []byte(files[i+1]), 0o666)))
 	}
 	return dir
 }
@@ -99,28 +86,28 @@ func until(t *testing.T, what string, holds func() bool) {
 
 func TestAFolderIsUsedInPlaceAndOnlyForgotten(t *testing.T) {
 	f, dir := start(t), write(t, filepath.Join(tempDir(t), "my notes"), "a.txt", "a")
-	opened := must(f.open(repo.Request{LocalPath: ` "` + dir + `/" `}))
+	opened := expect.Must(f.open(repo.Request{LocalPath: ` "` + dir + `/" `}))
 	f.restart()
-	if again := must(f.open(repo.Request{LocalPath: dir})); again != opened || opened.Dir != dir || opened.Name != "my notes" {
+	if again := expect.Must(f.open(repo.Request{LocalPath: dir})); again != opened || opened.Dir != dir || opened.Name != "my notes" {
 		t.Fatalf("opened %+v, then %+v", opened, again)
 	}
-	if list := must(f.List(t.Context())); len(list) != 2 || list[0].ID != repo.Default || list[0].Dir != f.workspace || list[1] != opened {
+	if list := expect.Must(f.List(t.Context())); len(list) != 2 || list[0].ID != repo.Default || list[0].Dir != f.workspace || list[1] != opened {
 		t.Fatalf("list: %+v", list)
 	}
-	check(t, f.Forget(t.Context(), opened.ID))
+	expect.NoError(t, f.Forget(t.Context(), opened.ID))
 	_, err := f.Get(t.Context(), opened.ID)
 	refused(t, err, http.StatusNotFound, "not open")
-	if entries := must(os.ReadDir(dir)); len(entries) != 1 {
+	if entries := expect.Must(os.ReadDir(dir)); len(entries) != 1 {
 		t.Errorf("the folder now holds %v", entries)
 	}
-	if again := must(f.open(repo.Request{LocalPath: dir})); again.ID != opened.ID {
+	if again := expect.Must(f.open(repo.Request{LocalPath: dir})); again.ID != opened.ID {
 		t.Errorf("its id changed from %s to %s, so its chats are lost", opened.ID, again.ID)
 	}
 }
 
 func TestBadRequestsOpenNothing(t *testing.T) {
 	f, dir := start(t), write(t, tempDir(t), "file", "")
-	check(t, os.Symlink(filepath.Dir(f.dataDir), filepath.Join(dir, "link")))
+	expect.NoError(t, os.Symlink(filepath.Dir(f.dataDir), filepath.Join(dir, "link")))
 	for request, words := range map[repo.Request]string{
 		{}:                                      "either",
 		{LocalPath: dir, GitURL: "file:///x"}:   "either",
@@ -144,19 +131,19 @@ func TestBadRequestsOpenNothing(t *testing.T) {
 	}
 	_, err := f.open(repo.Request{LocalPath: dir, ID: repo.Default})
 	refused(t, err, http.StatusConflict, "already has the id")
-	if list := must(f.List(t.Context())); len(list) != 1 {
+	if list := expect.Must(f.List(t.Context())); len(list) != 1 {
 		t.Errorf("list: %+v", list)
 	}
 }
 
 func TestClonesNeverReplaceAnything(t *testing.T) {
 	f, url, full := start(t), "file://"+origin(t), write(t, tempDir(t), "keep", "mine")
-	first := must(f.open(repo.Request{GitURL: url}))
-	if first.Dir != filepath.Join(f.dataDir+"-clones", "project") || first.Source != url || must(f.open(repo.Request{GitURL: url})) != first {
+	first := expect.Must(f.open(repo.Request{GitURL: url}))
+	if first.Dir != filepath.Join(f.dataDir+"-clones", "project") || first.Source != url || expect.Must(f.open(repo.Request{GitURL: url})) != first {
 		t.Errorf("cloned %+v", first)
 	}
-	check(t, os.RemoveAll(first.Dir))
-	if namesake := must(f.open(repo.Request{GitURL: origin(t)})); namesake.Name != "project-2" {
+	expect.NoError(t, os.RemoveAll(first.Dir))
+	if namesake := expect.Must(f.open(repo.Request{GitURL: origin(t)})); namesake.Name != "project-2" {
 		t.Errorf("another project of that name became %+v", namesake)
 	}
 	for _, dest := range []string{full, filepath.Join(full, "keep")} {
@@ -164,12 +151,12 @@ func TestClonesNeverReplaceAnything(t *testing.T) {
 		refused(t, err, http.StatusConflict, "nothing in it was touched")
 	}
 	for _, dest := range []string{tempDir(t), filepath.Join(full, "new", "deep")} {
-		folder := must(f.Folder(t.Context(), must(f.open(repo.Request{GitURL: url, Dest: dest})).ID))
-		if text := must(folder.Read(t.Context(), "main.go")); folder.Dir != dest || !strings.HasPrefix(text, "package main") {
+		folder := expect.Must(f.Folder(t.Context(), expect.Must(f.open(repo.Request{GitURL: url, Dest: dest})).ID))
+		if text := expect.Must(folder.Read(t.Context(), "main.go")); folder.Dir != dest || !strings.HasPrefix(text, "package main") {
 			t.Errorf("%s holds %q", folder.Dir, text)
 		}
 	}
-	if kept := must(os.ReadFile(filepath.Join(full, "keep"))); string(kept) != "mine" || f.Clones() != nil {
+	if kept := expect.Must(os.ReadFile(filepath.Join(full, "keep"))); string(kept) != "mine" || f.Clones() != nil {
 		t.Errorf("keep holds %q; clones: %v", kept, f.Clones())
 	}
 }
@@ -179,14 +166,14 @@ func TestAFailedCloneLeavesNothing(t *testing.T) {
 	f, dir := start(t), tempDir(t)
 	_, err := f.open(repo.Request{GitURL: "file://" + dir + "/absent", Dest: filepath.Join(dir, "new", "deep")})
 	refused(t, err, http.StatusUnprocessableEntity, "does not appear to be a git repository")
-	if left := must(os.ReadDir(dir)); len(left) > 0 || len(must(f.List(t.Context()))) != 1 {
+	if left := expect.Must(os.ReadDir(dir)); len(left) > 0 || len(expect.Must(f.List(t.Context()))) != 1 {
 		t.Errorf("left behind: %v", left)
 	}
 }
 
 func TestACloneReportsProgressAndCanBeCancelled(t *testing.T) {
 	f, asked := start(t), make(chan struct{})
-	done := must(f.StartClone(t.Context(), repo.Request{GitURL: "file://" + origin(t)}))
+	done := expect.Must(f.StartClone(t.Context(), repo.Request{GitURL: "file://" + origin(t)}))
 	until(t, "the clone", func() bool { return f.Clones()[0].Repo != "" })
 	if clone := f.Clones()[0]; clone.Percent < 80 || clone.Phase == done.Phase {
 		t.Errorf("progress: %+v", clone)
@@ -199,12 +186,12 @@ func TestACloneReportsProgressAndCanBeCancelled(t *testing.T) {
 	t.Setenv("no_proxy", "*")
 	dir := tempDir(t)
 	request := repo.Request{GitURL: silent.URL + "/x.git", Dest: filepath.Join(dir, "x")}
-	stuck := must(f.StartClone(t.Context(), request))
+	stuck := expect.Must(f.StartClone(t.Context(), request))
 	<-asked
 	_, err := f.StartClone(t.Context(), request)
 	refused(t, err, http.StatusConflict, "in use")
 	f.Dismiss(stuck.ID)
-	until(t, "the clean-up", func() bool { return len(must(os.ReadDir(dir))) == 0 })
+	until(t, "the clean-up", func() bool { return len(expect.Must(os.ReadDir(dir))) == 0 })
 }
 
 func TestCredentialsAreUsedButNotKept(t *testing.T) {
@@ -224,7 +211,7 @@ func TestCredentialsAreUsedButNotKept(t *testing.T) {
 	t.Setenv("no_proxy", "*")
 	f, url := start(t), server.URL+"/project"
 	as := func(user string) repo.Request {
-		return repo.Request{GitURL: strings.Replace(url, "://", "://"+user, 1), Dest: must(os.MkdirTemp(home, ""))}
+		return repo.Request{GitURL: strings.Replace(url, "://", "://"+user, 1), Dest: expect.Must(os.MkdirTemp(home, ""))}
 	}
 	_, err := f.open(as(""))
 	refused(t, err, http.StatusUnprocessableEntity, "private or does not exist")
@@ -233,11 +220,11 @@ func TestCredentialsAreUsedButNotKept(t *testing.T) {
 		t.Error(err)
 	}
 	for _, user := range []string{"me:" + password + "%2F%24@", password + "@"} {
-		if opened := must(f.open(as(user))); opened.Source != url {
+		if opened := expect.Must(f.open(as(user))); opened.Source != url {
 			t.Errorf("source: %s", opened.Source)
 		}
 	}
-	check(t, filepath.WalkDir(home, func(file string, _ os.DirEntry, err error) error {
+	expect.NoError(t, filepath.WalkDir(home, func(file string, _ os.DirEntry, err error) error {
 		if data, _ := os.ReadFile(file); strings.Contains(string(data), password) {
 			t.Errorf("%s holds the password", file)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 )
@@ -19,11 +20,11 @@ func TestReadsRunSideBySideAndWritesInOrder(t *testing.T) {
 	r.post(said("go"))
 	receive(t, r.reached)
 	receive(t, r.reached)
-	same(t, len(logged[*thread.ToolStarted](r.path())), 2)
+	expect.Same(t, len(logged[*thread.ToolStarted](r.path())), 2)
 	close(r.release)
 	r.run(thread.Done)
-	same(t, r.last().Results[:2], []string{"a", "b"})
-	holds(t, r.last().Results[5], "newer")
+	expect.Same(t, r.last().Results[:2], []string{"a", "b"})
+	expect.Has(t, r.last().Results[5], "newer")
 }
 
 func TestBadCallsBecomeErrorResults(t *testing.T) {
@@ -49,16 +50,16 @@ func TestBadCallsBecomeErrorResults(t *testing.T) {
 	}
 	r.does(list...).run(thread.Done, said("go"))
 	for i, c := range cases {
-		holds(t, r.last().Results[i], "Error: ", c.want)
+		expect.Has(t, r.last().Results[i], "Error: ", c.want)
 	}
-	same(t, r.effects.Load(), 0)
+	expect.Same(t, r.effects.Load(), 0)
 }
 
 func TestSlowToolTimesOut(t *testing.T) {
 	r := newRig(t).does(call("hold"))
 	r.base.ToolTimeout = time.Millisecond
 	r.run(thread.Done, said("go"))
-	holds(t, r.last().Results[0], "timed out")
+	expect.Has(t, r.last().Results[0], "timed out")
 }
 
 func TestSecretsAreMaskedInResults(t *testing.T) {
@@ -66,8 +67,8 @@ func TestSecretsAreMaskedInResults(t *testing.T) {
 	r.put("a", "key="+secret)
 	r.run(thread.Paused, said("go"))
 	r.run(thread.Done, approve(r.asks()[0]))
-	log := string(must(json.Marshal(r.path())))
-	same(t, []bool{strings.Contains(log, secret), strings.Contains(log, "key=[secret]")}, []bool{false, true})
+	log := string(expect.Must(json.Marshal(r.path())))
+	expect.Same(t, []bool{strings.Contains(log, secret), strings.Contains(log, "key=[secret]")}, []bool{false, true})
 }
 
 func TestApprovals(t *testing.T) {
@@ -89,18 +90,18 @@ func TestApprovals(t *testing.T) {
 			r := newRig(t).does(write(c.path))
 			r.run(thread.Paused, said("go"))
 			ask := r.asks()[0]
-			holds(t, ask.Preview.Diff, "+new")
-			same(t, []any{r.file(c.path), r.row().Waiting, ask.Guard != ""}, []any{"", true, c.path == ".env"})
+			expect.Has(t, ask.Preview.Diff, "+new")
+			expect.Same(t, []any{r.file(c.path), r.row().Waiting, ask.Guard != ""}, []any{"", true, c.path == ".env"})
 
 			r.restart()
 			c.answer.ID = ask.ID
-			same(t, []bool{r.post(c.answer.Mail()), r.post(approve(ask))}, []bool{true, false})
+			expect.Same(t, []bool{r.post(c.answer.Mail()), r.post(approve(ask))}, []bool{true, false})
 			r.run(thread.Done)
-			holds(t, r.last().Results[0], c.told)
+			expect.Has(t, r.last().Results[0], c.told)
 			for _, file := range []string{"a", "b", ".env"} {
-				same(t, r.file(file) == "new", file == c.written)
+				expect.Same(t, r.file(file) == "new", file == c.written)
 			}
-			same(t, r.row().Waiting, false)
+			expect.Same(t, r.row().Waiting, false)
 		})
 	}
 }
@@ -110,9 +111,9 @@ func TestRequestsComeTogetherAndRunInOrder(t *testing.T) {
 	r.run(thread.Paused, said("go"))
 	asks := r.asks()
 	r.run(thread.Paused, approve(asks[1]))
-	same(t, r.file("b"), "")
+	expect.Same(t, r.file("b"), "")
 	r.run(thread.Done, approve(asks[0]))
-	same(t, []any{r.file("a") + r.file("b"), r.effects.Load()}, []any{"newnew", int32(1)})
+	expect.Same(t, []any{r.file("a") + r.file("b"), r.effects.Load()}, []any{"newnew", int32(1)})
 }
 
 func TestAnOpenRequestIsSuperseded(t *testing.T) {
@@ -125,7 +126,7 @@ func TestAnOpenRequestIsSuperseded(t *testing.T) {
 			r.run(thread.Done, said("never mind"))
 			r.run(thread.Done, approve(ask))
 			r.heard("go", "", "Error: This call was not run", "never mind")
-			same(t, []any{r.file("a"), r.row().Waiting, len(r.requests)}, []any{"", false, 2})
+			expect.Same(t, []any{r.file("a"), r.row().Waiting, len(r.requests)}, []any{"", false, 2})
 		})
 	}
 }
@@ -144,14 +145,14 @@ func TestAtMostEightSubagentsWorkAtOnce(t *testing.T) {
 	}
 	r.until(func(thread.Update) bool { return len(logged[*thread.ToolStarted](r.path())) == 11 })
 	for range 3 { // each that ends lets one more begin
-		same(t, len(r.reached), 0)
+		expect.Same(t, len(r.reached), 0)
 		r.release <- struct{}{}
 		receive(t, r.reached)
 	}
 	close(r.release)
 	r.run(thread.Done)
 	for i, result := range r.last().Results {
-		same(t, result, fmt.Sprint("did job ", i))
+		expect.Same(t, result, fmt.Sprint("did job ", i))
 	}
 }
 
@@ -168,8 +169,8 @@ func TestSubagentApprovalsRerunNoSibling(t *testing.T) {
 	r.run(thread.Paused, approve(asks["helper/workspace/a"]))
 	r.restart()
 	turn := r.run(thread.Done, (&thread.Answered{ID: asks["helper/workspace/b"].ID}).Mail())
-	same(t, []any{r.file("a"), r.file("b"), r.effects.Load(), len(r.requests)}, []any{"new", "", int32(2), 8})
-	same(t, turn.Changed(), []string{"/workspace/a"})
+	expect.Same(t, []any{r.file("a"), r.file("b"), r.effects.Load(), len(r.requests)}, []any{"new", "", int32(2), 8})
+	expect.Same(t, turn.Changed(), []string{"/workspace/a"})
 }
 
 func TestAnAnswerIsActedOnWhileASiblingWorks(t *testing.T) {
@@ -180,11 +181,11 @@ func TestAnAnswerIsActedOnWhileASiblingWorks(t *testing.T) {
 	r.until(func(thread.Update) bool { return r.file("a") == "new" })
 	close(r.release)
 	r.run(thread.Done)
-	same(t, len(logged[*thread.RunStarted](r.path())), 1)
+	expect.Same(t, len(logged[*thread.RunStarted](r.path())), 1)
 }
 
 func TestAFailedSubagentIsAnErrorResult(t *testing.T) {
 	r := newRig(t).plan(map[string][]reply{"go": calls(task("a")), "a": {failure(llm.Refused)}})
 	r.run(thread.Done, said("go"))
-	holds(t, r.last().Results[0], "Error: The subagent did not finish. refused")
+	expect.Has(t, r.last().Results[0], "Error: The subagent did not finish. refused")
 }

@@ -2,11 +2,9 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +17,7 @@ import (
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/scripted"
 	"deepagent/internal/store"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 	"deepagent/internal/tool/files"
@@ -62,11 +61,11 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, dir: t.TempDir(), reached: make(chan string, 100), release: make(chan struct{})}
-	r.db = must(store.OpenSQLite(ctx, filepath.Join(t.TempDir(), "db")))
-	r.chat = must(r.db.EnsureThread(ctx, store.Thread{Key: "chat", ID: "chat", Owner: "ann"}))
+	r.db = expect.Must(store.OpenSQLite(ctx, filepath.Join(t.TempDir(), "db")))
+	r.chat = expect.Must(r.db.EnsureThread(ctx, store.Thread{Key: "chat", ID: "chat", Owner: "ann"}))
 	r.base = agent.Agent{
 		Model: &r.model, Settings: config.Model{Name: "scripted", MaxRetries: 2}, Instructions: "Be useful.", MaxSteps: 100, ToolTimeout: patience,
-		Files: &vfs.FS{Workspace: must(vfs.OpenWorkspace(r.dir)), Memories: r.db.Memories("ann"), Scratch: r.db.Scratch("chat")},
+		Files: &vfs.FS{Workspace: expect.Must(vfs.OpenWorkspace(r.dir)), Memories: r.db.Memories("ann"), Scratch: r.db.Scratch("chat")},
 		Mask:  func(text string) string { return strings.ReplaceAll(text, secret, "[secret]") },
 		Tools: append(files.Tools(), todo.Tool(), r.holder("hold", true), r.holder("hold_effect", false),
 			plain("count", false, func(context.Context, string) (string, error) { return fmt.Sprint(r.effects.Add(1)), nil }),
@@ -75,8 +74,8 @@ func newRig(t testing.TB) *rig {
 	r.Runner = New(r.db, r)
 	t.Cleanup(func() {
 		r.Close()
-		check(r.base.Files.Workspace.Close())
-		check(r.db.Close())
+		expect.OK(r.base.Files.Workspace.Close())
+		expect.OK(r.db.Close())
 	})
 	return r
 }
@@ -166,7 +165,7 @@ func unpaired(messages []llm.Message) string {
 
 // post reports whether the mail was new.
 func (r *rig) post(mail ...thread.Mail) bool {
-	return must(r.Post(ctx, r.chat, mail...)).Accepted != nil
+	return expect.Must(r.Post(ctx, r.chat, mail...)).Accepted != nil
 }
 
 func said(text string) thread.Mail { return (&thread.Said{ID: llm.NewID("msg"), Text: text}).Mail() }
@@ -195,7 +194,7 @@ func (r *rig) until(holds func(thread.Update) bool) {
 	r.Helper()
 	follower := r.Follow(r.chat.Key, r.row().Seq)
 	defer follower.Close()
-	for receive(r, follower.Bell); !holds(must(follower.Read(ctx))[0]); {
+	for receive(r, follower.Bell); !holds(expect.Must(follower.Read(ctx))[0]); {
 		receive(r, follower.Bell)
 	}
 }
@@ -214,16 +213,16 @@ func receive[T any](t testing.TB, from <-chan T) (value T) {
 func (r *rig) restart() {
 	r.Close()
 	r.Runner = New(r.db, r)
-	for _, key := range must(r.db.Lapsed(ctx)) {
-		check(r.Recover(ctx, key))
+	for _, key := range expect.Must(r.db.Lapsed(ctx)) {
+		expect.OK(r.Recover(ctx, key))
 	}
 }
 
-func (r *rig) row() store.Thread     { return must(r.db.ThreadByKey(ctx, r.chat.Key)) }
-func (r *rig) asks() []*thread.Asked { return must(r.State(ctx, r.row())).Asks }
+func (r *rig) row() store.Thread     { return expect.Must(r.db.ThreadByKey(ctx, r.chat.Key)) }
+func (r *rig) asks() []*thread.Asked { return expect.Must(r.State(ctx, r.row())).Asks }
 func (r *rig) path() []thread.Event {
 	row := r.row()
-	return must(r.db.Path(ctx, row, row.Seq))
+	return expect.Must(r.db.Path(ctx, row, row.Seq))
 }
 func (r *rig) transcript() *thread.Transcript { return thread.NewTranscript(r.path()) }
 
@@ -246,7 +245,7 @@ func (r *rig) heard(want ...string) {
 }
 
 func (r *rig) put(name, text string) {
-	check(os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
+	expect.OK(os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
 }
 func (r *rig) file(name string) string {
 	data, _ := os.ReadFile(filepath.Join(r.dir, name))
@@ -260,31 +259,4 @@ func logged[T thread.Body](events []thread.Event) (bodies []T) {
 		}
 	}
 	return bodies
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %s\nwant %s", must(json.Marshal(got)), must(json.Marshal(want)))
-	}
-}
-
-func holds(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%.600q lacks %q", text, part)
-		}
-	}
 }

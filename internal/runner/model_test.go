@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -51,11 +52,11 @@ func TestRetriesAndCorrections(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t).inOrder(c.replies...)
 			if r.post(said("go")); c.failure != "" {
-				holds(t, r.run(thread.Failed).End.Error, c.failure)
+				expect.Has(t, r.run(thread.Failed).End.Error, c.failure)
 				r.post(resume())
 			}
-			same(t, r.run(thread.Done).Answer(), "done")
-			same(t, len(r.requests), len(c.replies)+1)
+			expect.Same(t, r.run(thread.Done).Answer(), "done")
+			expect.Same(t, len(r.requests), len(c.replies)+1)
 			r.heard(c.heard...)
 		})
 	}
@@ -86,9 +87,9 @@ func TestStop(t *testing.T) {
 				receive(t, r.reached)
 			}
 			r.run(thread.Done, stop(), said("next"))
-			same(t, r.transcript().Turns[0].End.Status, thread.Stopped)
+			expect.Same(t, r.transcript().Turns[0].End.Status, thread.Stopped)
 			r.heard(slices.Concat([]string{"go"}, c.heard, []string{"next"})...)
-			same(t, r.effects.Load(), 0)
+			expect.Same(t, r.effects.Load(), 0)
 		})
 	}
 }
@@ -111,7 +112,7 @@ func TestQueuedMessagesJoinAtTheNextStep(t *testing.T) {
 	close(r.release)
 	r.run(thread.Done)
 	r.heard("go", "", "result", "also", "[System note] Background task t", "and")
-	same(t, len(r.requests), 2)
+	expect.Same(t, len(r.requests), 2)
 }
 
 func TestAQueuedCommandWaitsForARunOfItsOwn(t *testing.T) {
@@ -134,11 +135,11 @@ func TestLoopGuard(t *testing.T) {
 				step := len(asked.Results)
 				return reply{Reasoning: fmt.Sprint(step), Calls: []llm.Call{call("echo", "text", fmt.Sprint(step%period))}}
 			})
-			holds(t, r.run(thread.Halted, said("go")).End.Error, "same calls")
-			same(t, len(r.requests), 4*period)
-			same(t, slices.IndexFunc(r.last().Results, func(text string) bool { return strings.Contains(text, "repeating") }), 3*period-1)
+			expect.Has(t, r.run(thread.Halted, said("go")).End.Error, "same calls")
+			expect.Same(t, len(r.requests), 4*period)
+			expect.Same(t, slices.IndexFunc(r.last().Results, func(text string) bool { return strings.Contains(text, "repeating") }), 3*period-1)
 			r.run(thread.Halted, resume())
-			same(t, len(r.requests), 8*period)
+			expect.Same(t, len(r.requests), 8*period)
 		})
 	}
 }
@@ -146,9 +147,9 @@ func TestLoopGuard(t *testing.T) {
 func TestAChangingPollRunsToTheStepLimit(t *testing.T) {
 	r := newRig(t).plan(map[string][]reply{"go": slices.Repeat(calls(call("count")), 15)})
 	r.base.MaxSteps = 10
-	holds(t, r.run(thread.Halted, said("go")).End.Error, "10 steps")
-	same(t, r.run(thread.Done, resume()).Answer(), "done")
-	same(t, strings.Join(r.last().Results, " "), "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15")
+	expect.Has(t, r.run(thread.Halted, said("go")).End.Error, "10 steps")
+	expect.Same(t, r.run(thread.Done, resume()).Answer(), "done")
+	expect.Same(t, strings.Join(r.last().Results, " "), "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15")
 }
 
 func TestEachRequestExtendsTheOneBefore(t *testing.T) {
@@ -157,19 +158,19 @@ func TestEachRequestExtendsTheOneBefore(t *testing.T) {
 		"remember": {{Reasoning: "hm", Calls: []llm.Call{call("read_file", "file_path", notes), call("write_file", "file_path", notes, "content", "likes <coffee>")}}},
 		"save":     calls(write("a"), call("echo", "text", "a <b> & \u2028")),
 	})
-	check(r.base.Files.Memories.Write(ctx, notes, []byte("likes tea")))
+	expect.OK(r.base.Files.Memories.Write(ctx, notes, []byte("likes tea")))
 	r.run(thread.Done, said("remember"))
 	r.run(thread.Paused, said("save"))
 	r.restart()
 	r.run(thread.Done, approve(r.asks()[0]))
 	r.run(thread.Done, said("more"))
-	holds(t, r.last().System, "likes tea")
+	expect.Has(t, r.last().System, "likes tea")
 	for i, later := range r.requests[1:] {
 		later.Messages = later.Messages[:len(r.requests[i].Messages)]
-		same(t, later.Request, r.requests[i].Request)
+		expect.Same(t, later.Request, r.requests[i].Request)
 	}
 
 	r.run(thread.Done, thread.Mail{Body: &thread.Resume{Compact: true}})
 	r.run(thread.Done, said("after"))
-	holds(t, r.last().System, "likes <coffee>")
+	expect.Has(t, r.last().System, "likes <coffee>")
 }

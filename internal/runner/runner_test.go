@@ -10,6 +10,7 @@ import (
 
 	"deepagent/internal/llm"
 	"deepagent/internal/store"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -23,15 +24,15 @@ func TestEditRegenerateAndSwitch(t *testing.T) {
 	r.follow(func(context.Context, request) reply { return reply{Text: fmt.Sprint("answer ", len(r.requests))} })
 	r.run(thread.Done, said("one"))
 	original := r.run(thread.Done, said("two"))
-	same(t, r.run(thread.Done, from(original.Seq, resume())).Answer(), "answer 3")
+	expect.Same(t, r.run(thread.Done, from(original.Seq, resume())).Answer(), "answer 3")
 	r.heard("one", "answer 1", "two")
 	r.run(thread.Done, from(original.From, said("edited")))
 	r.heard("one", "answer 1", "edited")
 
-	tree := must(r.db.Tree(ctx, r.row()))
+	tree := expect.Must(r.db.Tree(ctx, r.row()))
 	messages, answers := tree.Versions(original.From), tree.Versions(original.Seq)
-	same(t, []int{len(messages), len(answers)}, []int{2, 2})
-	same(t, r.run(thread.Done, thread.Mail{Body: &thread.Switched{After: tree.Leaf(messages[0])}}).Answer(), "answer 3")
+	expect.Same(t, []int{len(messages), len(answers)}, []int{2, 2})
+	expect.Same(t, r.run(thread.Done, thread.Mail{Body: &thread.Switched{After: tree.Leaf(messages[0])}}).Answer(), "answer 3")
 	r.run(thread.Done, thread.Mail{Body: &thread.Switched{After: tree.Leaf(answers[0])}})
 	r.run(thread.Done, said("three"))
 	r.heard("one", "answer 1", "two", "answer 2", "three")
@@ -45,20 +46,20 @@ func TestEditingAQueuedMessageClosesWhatWasOpen(t *testing.T) {
 	r.until(func(thread.Update) bool { return len(r.transcript().Turns) == 2 })
 	r.run(thread.Done, stop(), from(r.transcript().Current().From, said("instead")))
 	r.heard("go", "", "Error: This call was cut short", "instead")
-	same(t, r.transcript().Turns[0].End != nil, true)
+	expect.Same(t, r.transcript().Turns[0].End != nil, true)
 }
 
 func TestATasksRequestFollowsTheCurrentVersion(t *testing.T) {
 	r := newRig(t).does()
-	must(r.db.EnsureThread(ctx, store.Thread{Key: "task", ID: "task", Parent: r.chat.Key}))
+	expect.Must(r.db.EnsureThread(ctx, store.Thread{Key: "task", ID: "task", Parent: r.chat.Key}))
 	ask := &thread.Asked{ID: "ask", Task: "task", Args: []byte("{}")}
 	turn := r.run(thread.Done, said("one"))
 	r.run(thread.Done, thread.Mail{Body: ask})
 	first := r.row().Seq
 	r.run(thread.Done, from(turn.Seq, resume()))
-	same(t, r.asks(), []*thread.Asked{ask})
+	expect.Same(t, r.asks(), []*thread.Asked{ask})
 	r.run(thread.Done, approve(ask), thread.Mail{Body: &thread.Switched{After: first}})
-	same(t, []any{len(r.asks()), r.row().Waiting}, []any{0, false})
+	expect.Same(t, []any{len(r.asks()), r.row().Waiting}, []any{0, false})
 }
 
 func TestRecoveryRepeatsNoSideEffect(t *testing.T) {
@@ -70,8 +71,8 @@ func TestRecoveryRepeatsNoSideEffect(t *testing.T) {
 			r.Cleanup(old.Close)
 			r.Runner = New(r.db, r)
 			for r.driver(r.chat.Key) == nil {
-				check(r.db.Abandon(ctx, old.driver(r.chat.Key).lease))
-				check(r.Recover(ctx, r.chat.Key))
+				expect.OK(r.db.Abandon(ctx, old.driver(r.chat.Key).lease))
+				expect.OK(r.Recover(ctx, r.chat.Key))
 			}
 		},
 	}
@@ -92,7 +93,7 @@ func TestRecoveryRepeatsNoSideEffect(t *testing.T) {
 				close(r.release)
 				r.run(thread.Done)
 				r.heard(append([]string{"go", ""}, c.heard...)...)
-				same(t, r.effects.Load(), 1)
+				expect.Same(t, r.effects.Load(), 1)
 			})
 		}
 	}
@@ -105,7 +106,7 @@ func TestAReplyCutOffByShutdownIsAskedForAgain(t *testing.T) {
 	receive(t, r.reached)
 	r.restart()
 	close(r.release)
-	same(t, len(r.run(thread.Done).Items), 1)
+	expect.Same(t, len(r.run(thread.Done).Items), 1)
 	r.heard("go")
 }
 
@@ -114,7 +115,7 @@ func TestMailForAClosedRunnerIsTakenUpAtOnce(t *testing.T) {
 	r.Close()
 	r.post(said("go"))
 	r.restart()
-	same(t, r.run(thread.Done).Answer(), "done")
+	expect.Same(t, r.run(thread.Done).Answer(), "done")
 }
 
 func TestAnotherProcessFollowsAndStopsARun(t *testing.T) {
@@ -134,8 +135,8 @@ func TestDeleteEndsTheRun(t *testing.T) {
 	})
 	r.post(said("go"))
 	receive(t, r.reached)
-	check(r.Delete(ctx, r.chat))
-	same(t, receive(t, ended), context.Canceled)
+	expect.OK(r.Delete(ctx, r.chat))
+	expect.Same(t, receive(t, ended), context.Canceled)
 }
 
 func TestMessagesFromEverySideAreAllAnswered(t *testing.T) {
@@ -150,7 +151,7 @@ func TestMessagesFromEverySideAreAllAnswered(t *testing.T) {
 	}
 	senders.Wait()
 	r.run(thread.Done)
-	same(t, len(slices.DeleteFunc(r.last().Messages, func(m llm.Message) bool { return m.Role != llm.User })), 60)
+	expect.Same(t, len(slices.DeleteFunc(r.last().Messages, func(m llm.Message) bool { return m.Role != llm.User })), 60)
 }
 
 // watch shows a thread as a page does: the log so far, then what is new of each reply.
@@ -165,7 +166,7 @@ func (r *rig) watch() string {
 	defer follower.Close()
 	for runs := 0; runs < 2; {
 		receive(r, follower.Bell)
-		update := must(follower.Read(ctx))[0]
+		update := expect.Must(follower.Read(ctx))[0]
 		for _, reply := range logged[*thread.Replied](update.Events) {
 			show(reply.ID, reply.Text)
 			delete(sent, reply.ID) // so a draft that outlived its reply would show twice
@@ -202,7 +203,7 @@ func TestFollowersJoiningAtAnyMomentSeeEveryTokenOnce(t *testing.T) {
 	join()
 	followers.Wait()
 	for text := range seen.Range {
-		same(t, text.(string), want)
+		expect.Same(t, text.(string), want)
 	}
 }
 
@@ -213,6 +214,6 @@ func TestFollowersSeeSubagents(t *testing.T) {
 	})
 	r.post(said("go"))
 	receive(t, r.reached)
-	child := must(r.Follow(r.chat.Key, 0).Read(ctx))[1]
-	same(t, []string{logged[*thread.Said](child.Events)[0].Text, child.Draft.Text}, []string{"job", "thinking aloud"})
+	child := expect.Must(r.Follow(r.chat.Key, 0).Read(ctx))[1]
+	expect.Same(t, []string{logged[*thread.Said](child.Events)[0].Text, child.Draft.Text}, []string{"job", "thinking aloud"})
 }

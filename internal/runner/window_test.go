@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -22,14 +23,14 @@ func TestLargeTextsGoToFiles(t *testing.T) {
 			r.base.Tools = append(r.base.Tools, plain("dump", true, func(context.Context, string) (string, error) { return text, nil }))
 			r.model.Window = window
 			r.inOrder(calls(call("dump"))...)
-			same(t, r.run(thread.Done, said(text)).Said.Text, text)
+			expect.Same(t, r.run(thread.Done, said(text)).Said.Text, text)
 			shown := r.last().Messages
 			for _, message := range []llm.Message{shown[0], shown[len(shown)-1]} {
-				holds(t, message.Text, "HEAD", "TAIL")
+				expect.Has(t, message.Text, "HEAD", "TAIL")
 				path := regexp.MustCompile(`/outputs/\w+\.txt`).FindString(message.Text)
-				same(t, string(must(r.base.Files.ReadFile(ctx, path))) == text, true)
+				expect.Same(t, string(expect.Must(r.base.Files.ReadFile(ctx, path))) == text, true)
 			}
-			same(t, llm.Estimate(r.last().Request) < window, true)
+			expect.Same(t, llm.Estimate(r.last().Request) < window, true)
 		})
 	}
 }
@@ -72,15 +73,15 @@ func TestLongWorkFitsASmallWindow(t *testing.T) {
 			if compactions == 0 || compactions > steps/3 || overflows > 0 && c.declared == window || overflows > 2 {
 				t.Errorf("%d compactions and %d overflows", compactions, overflows)
 			}
-			same(t, len(slices.DeleteFunc(turn.Items, func(item *thread.Item) bool { return item.Finished == nil })), 2*steps)
-			same(t, r.effects.Load(), steps)
+			expect.Same(t, len(slices.DeleteFunc(turn.Items, func(item *thread.Item) bool { return item.Finished == nil })), 2*steps)
+			expect.Same(t, r.effects.Load(), steps)
 		})
 	}
 }
 
 func TestWhatCannotFitFailsWithAReason(t *testing.T) {
 	r := newRig(t).follow(func(context.Context, request) reply { return failure(llm.Overflow) })
-	holds(t, r.run(thread.Failed, said("go")).End.Error, "context_window")
+	expect.Has(t, r.run(thread.Failed, said("go")).End.Error, "context_window")
 }
 
 func TestTheAgentReadsWhatCompactionTookOut(t *testing.T) {
@@ -92,11 +93,11 @@ func TestTheAgentReadsWhatCompactionTookOut(t *testing.T) {
 	r.run(thread.Done, said("go"))
 	r.run(thread.Done, compact)
 	r.run(thread.Done, compact)
-	holds(t, logged[*thread.Notice](r.path())[0].Text, "nothing to compact")
+	expect.Has(t, logged[*thread.Notice](r.path())[0].Text, "nothing to compact")
 	r.run(thread.Done, said("recall"))
 	r.heard("go", "[System note] Earlier steps", "recall", "", "", "")
 	for _, result := range r.last().Results {
-		holds(t, result, `Called echo {"text":"needle"}`)
+		expect.Has(t, result, `Called echo {"text":"needle"}`)
 	}
 }
 
@@ -107,5 +108,5 @@ func TestAPageOfNumbersCanBeReadWhole(t *testing.T) {
 	r.put("digits", strings.Repeat("3141592653589793238462643383279502884197\n", 1000))
 	r.run(thread.Done, said("go"))
 	page := r.last().Messages[len(r.last().Messages)-1].Text
-	same(t, []bool{strings.Contains(page, "3141592653"), strings.Contains(page, "left out")}, []bool{true, false})
+	expect.Same(t, []bool{strings.Contains(page, "3141592653"), strings.Contains(page, "left out")}, []bool{true, false})
 }

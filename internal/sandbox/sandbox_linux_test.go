@@ -18,20 +18,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func write(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
 	for name, text := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 }
 
@@ -60,7 +54,7 @@ func run(t testing.TB, o Options, line string) (string, int) {
 	return output.String(), code
 }
 
-func expect(t *testing.T, o Options, lines map[string]bool) {
+func succeeds(t *testing.T, o Options, lines map[string]bool) {
 	t.Helper()
 	for line, works := range lines {
 		if output, code := run(t, o, line); (code == 0) != works || strings.Contains(output, "PRIVATE") {
@@ -73,7 +67,7 @@ func TestReach(t *testing.T) {
 	o := options(t)
 	write(t, o.Home, map[string]string{".gitconfig": "", ".config/git/ignore": "", ".config/git/credentials": "PRIVATE", "project/.env": ""})
 	o.Hidden = []string{o.Workspace + "/.env"}
-	expect(t, o, map[string]bool{
+	succeeds(t, o, map[string]bool{
 		"cat a && mkdir d && echo b > d/b && mv d/b . && rm -r d":    true,
 		"echo a > $TMPDIR/a && mv $TMPDIR/a moved && mktemp":         true,
 		"cat ~/.gitconfig ~/.config/git/ignore /etc/passwd":          true,
@@ -89,7 +83,7 @@ func TestSettingsWidenButKeepKeys(t *testing.T) {
 	write(t, o.Home, map[string]string{"notes/a": "", "notes/hidden": "PRIVATE", "out/a": "", ".ssh/known_hosts": ""})
 	o.Hidden = []string{o.Home + "/notes/hidden"}
 	o.Settings.Read, o.Settings.Write = []string{o.Home, o.Home + "/.ssh/known_hosts"}, []string{o.Home + "/out"}
-	expect(t, o, map[string]bool{
+	succeeds(t, o, map[string]bool{
 		"cat ~/notes/a ~/.ssh/known_hosts && touch ~/out/b": true,
 		"echo > ~/notes/a": false, "cat ~/notes/hidden": false, "cat ~/.ssh/config": false, "cat ~/data/db": false,
 	})
@@ -98,13 +92,13 @@ func TestSettingsWidenButKeepKeys(t *testing.T) {
 func TestHomeAsWorkspaceKeepsKeys(t *testing.T) {
 	o := options(t)
 	o.Workspace = o.Home
-	expect(t, o, map[string]bool{"ls && touch project/b": true, "cat .ssh/config": false, "mv .ssh open": false, "cat data/db": false})
+	succeeds(t, o, map[string]bool{"ls && touch project/b": true, "cat .ssh/config": false, "mv .ssh open": false, "cat data/db": false})
 }
 
 func TestOff(t *testing.T) {
 	o := options(t)
 	o.Settings.Off = true
-	expect(t, o, map[string]bool{"touch ~/new": true})
+	succeeds(t, o, map[string]bool{"touch ~/new": true})
 	if box := New(o); box.Confined() || !strings.Contains(box.Caution(), "turned off") {
 		t.Fatal(box.Caution())
 	}
@@ -127,7 +121,7 @@ func TestEnvironment(t *testing.T) {
 	o := options(t)
 	o.Env["OPENAI_API_KEY"], o.Env["HTTPS_PROXY"], o.Env["GOFLAGS"], o.Env["MINE"] = "PRIVATE", "http://me:PRIVATE@proxy.invalid", "-v", "1"
 	o.Settings.Env = []string{"MINE"}
-	expect(t, o, map[string]bool{`env && [ "$GOFLAGS$MINE" = -v1 ]`: true})
+	succeeds(t, o, map[string]bool{`env && [ "$GOFLAGS$MINE" = -v1 ]`: true})
 }
 
 func TestServerIsOutOfReachAndUnchanged(t *testing.T) {
@@ -136,7 +130,7 @@ func TestServerIsOutOfReachAndUnchanged(t *testing.T) {
 	for range 4 {
 		all.Go(func() {
 			for range 15 {
-				expect(t, o, map[string]bool{`for f in /proc/$PPID/task/*/environ; do : < $f && exit 1; done; exit 0`: true})
+				succeeds(t, o, map[string]bool{`for f in /proc/$PPID/task/*/environ; do : < $f && exit 1; done; exit 0`: true})
 				if _, err := os.ReadFile(o.Home + "/diary"); err != nil {
 					t.Error(err)
 				}
@@ -152,12 +146,12 @@ func TestNetwork(t *testing.T) {
 		t.Skip("this kernel cannot cut the network")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	connect := fmt.Sprintf(": > /dev/tcp/127.0.0.1/%d", listener.Addr().(*net.TCPAddr).Port)
-	expect(t, o, map[string]bool{connect: true})
+	succeeds(t, o, map[string]bool{connect: true})
 	o.Settings.NoNetwork = true
-	expect(t, o, map[string]bool{connect: false})
+	succeeds(t, o, map[string]bool{connect: false})
 }
 
 func TestOrdinaryWork(t *testing.T) {
@@ -180,12 +174,12 @@ func TestOrdinaryWork(t *testing.T) {
 			o := options(t)
 			if program == "go" { // an empty cache would mean building the standard library
 				cache, err := exec.Command("go", "env", "GOCACHE").Output()
-				must(t, err)
+				expect.NoError(t, err)
 				o.Env["GOCACHE"] = strings.TrimSpace(string(cache))
 			}
 			o.Env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"], o.Settings.Env = "1", []string{"PYTEST_DISABLE_PLUGIN_AUTOLOAD"}
 			write(t, o.Workspace, c.files)
-			expect(t, o, map[string]bool{c.line: true})
+			succeeds(t, o, map[string]bool{c.line: true})
 		})
 	}
 }
@@ -198,7 +192,7 @@ func awaitEnd(t *testing.T, pids string, count int) {
 	}
 	for field := range strings.FieldsSeq(pids) {
 		pid, err := strconv.Atoi(field)
-		must(t, err)
+		expect.NoError(t, err)
 		fd, err := unix.PidfdOpen(pid, 0)
 		if err != nil {
 			continue // it is gone
@@ -250,11 +244,11 @@ func TestNothingOutlivesAKilledServer(t *testing.T) {
 	server := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	server.Env = append(os.Environ(), "SANDBOX_TEST_SERVER="+t.TempDir(), "TMPDIR="+t.TempDir())
 	stdout, err := server.StdoutPipe()
-	must(t, err)
-	must(t, server.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, server.Start())
 	var a, b, shell string
 	_, err = fmt.Fscan(stdout, &a, &b, &shell)
-	must(t, errors.Join(err, server.Process.Kill()))
+	expect.NoError(t, errors.Join(err, server.Process.Kill()))
 	_ = server.Wait()
 	awaitEnd(t, a+" "+b+" "+shell, 3)
 }
@@ -263,7 +257,7 @@ func BenchmarkRun(b *testing.B) {
 	o := options(b)
 	b.Run("bare", func(b *testing.B) {
 		for b.Loop() {
-			must(b, exec.Command("bash", "-c", "true").Run())
+			expect.NoError(b, exec.Command("bash", "-c", "true").Run())
 		}
 	})
 	b.Run("confined", func(b *testing.B) {

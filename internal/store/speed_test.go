@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -34,15 +35,15 @@ func prose() func(words int) string {
 func fill(s *Store, text func(int) string) {
 	newChat(s, "bob", "only", "the one chat")
 	for hundred := range 100 {
-		check(s.write(ctx, func(tx source) error {
+		expect.OK(s.write(ctx, func(tx source) error {
 			for i := range 100 {
 				key := fmt.Sprint("chat", hundred, "x", i)
-				must(ensureThread(ctx, tx, Thread{Key: key, ID: key, Owner: "ann", Title: text(6)}))
+				expect.Must(ensureThread(ctx, tx, Thread{Key: key, ID: key, Owner: "ann", Title: text(6)}))
 				var events []thread.Event
 				for seq := int64(1); seq < 6; seq += 2 {
 					events = append(events, thread.Event{Seq: seq, Body: &thread.Said{Text: text(15) + key}}, thread.Event{Seq: seq + 1, Body: reply(text(100))})
 				}
-				check(appendEvents(ctx, tx, key, events, true))
+				expect.OK(appendEvents(ctx, tx, key, events, true))
 			}
 			return nil
 		}))
@@ -65,12 +66,12 @@ func BenchmarkTenThousandChats(b *testing.B) {
 					}
 				})
 			}
-			measure("history", func() { must(s.History(ctx, "ann", false, Cursor{}, 50)) })
-			measure("tail", func() { must(s.Tail(ctx, long.Key, must(s.Tree(ctx, long.Thread)).Path(long.Seq), 20)) })
+			measure("history", func() { expect.Must(s.History(ctx, "ann", false, Cursor{}, 50)) })
+			measure("tail", func() { expect.Must(s.Tail(ctx, long.Key, expect.Must(s.Tree(ctx, long.Thread)).Path(long.Seq), 20)) })
 			for _, query := range []string{"e", "t", "th", "tea", "the", "that", "e t a", "the chat7x7", "chat7x77", "chat", "nowhere", "e nowhere"} {
-				measure("search "+query, func() { must(s.Search(ctx, "ann", query, 30)) })
+				measure("search "+query, func() { expect.Must(s.Search(ctx, "ann", query, 30)) })
 			}
-			measure("search t among another's", func() { must(s.Search(ctx, "bob", "t", 30)) })
+			measure("search t among another's", func() { expect.Must(s.Search(ctx, "bob", "t", 30)) })
 			measure("append", func() { long.add(reply(text(100))) })
 		})
 	}

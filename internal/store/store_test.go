@@ -6,7 +6,6 @@ import (
 	"os"
 	subprocess "os/exec"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"deepagent/internal/llm"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -42,32 +42,14 @@ func connect(address string) (*Store, error) {
 }
 
 func open(t testing.TB, address string) *Store {
-	s := must(connect(address))
-	t.Cleanup(func() { check(s.Close()) })
+	s := expect.Must(connect(address))
+	t.Cleanup(func() { expect.OK(s.Close()) })
 	return s
 }
 
 func everywhere(t *testing.T, test func(*testing.T, *Store)) {
 	for _, kind := range []string{"sqlite", "memory", "postgres"} {
 		t.Run(kind, func(t *testing.T) { test(t, open(t, address(t, kind))) })
-	}
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }
 
@@ -96,13 +78,13 @@ func reply(text string) *thread.Replied {
 }
 
 func newChat(s *Store, owner, id string, said ...string) *chat {
-	receipt := must(s.Deliver(ctx, Delivery{Thread: Thread{Owner: owner, ID: id}, Mail: letter("hello")}))
+	receipt := expect.Must(s.Deliver(ctx, Delivery{Thread: Thread{Owner: owner, ID: id}, Mail: letter("hello")}))
 	c := &chat{receipt.Thread, s, *receipt.Lease}
 	var bodies []thread.Body
 	for _, text := range said {
 		bodies = append(bodies, &thread.Said{Text: text})
 	}
-	must(c.write(Batch{Taken: []string{"said:hello"}}, bodies...))
+	expect.Must(c.write(Batch{Taken: []string{"said:hello"}}, bodies...))
 	return c
 }
 
@@ -118,18 +100,18 @@ func (c *chat) write(batch Batch, bodies ...thread.Body) (int, error) {
 	return unread, err
 }
 
-func (c *chat) add(bodies ...thread.Body) { must(c.write(Batch{}, bodies...)) }
+func (c *chat) add(bodies ...thread.Body) { expect.Must(c.write(Batch{}, bodies...)) }
 
 func (c *chat) child() *chat {
-	return &chat{must(c.store.EnsureThread(ctx, Thread{Key: "call", ID: "call", Owner: c.Owner, Parent: c.Key})), c.store, c.lease}
+	return &chat{expect.Must(c.store.EnsureThread(ctx, Thread{Key: "call", ID: "call", Owner: c.Owner, Parent: c.Key})), c.store, c.lease}
 }
 
-func (c *chat) row() Thread { return must(c.store.ThreadByKey(ctx, c.Key)) }
+func (c *chat) row() Thread { return expect.Must(c.store.ThreadByKey(ctx, c.Key)) }
 
 func TestProcessesMigrateAtOnce(t *testing.T) {
 	if address := os.Getenv("STORE_TO_OPEN"); address != "" {
 		s := open(t, address)
-		must(s.Queue(ctx, &river.Config{}))
+		expect.Must(s.Queue(ctx, &river.Config{}))
 		newChat(s, "ann", llm.NewID("chat"))
 		return
 	}
@@ -147,7 +129,7 @@ func TestProcessesMigrateAtOnce(t *testing.T) {
 				})
 			}
 			processes.Wait()
-			same(t, len(must(open(t, address).History(ctx, "ann", false, Cursor{}, 10))), 4)
+			expect.Same(t, len(expect.Must(open(t, address).History(ctx, "ann", false, Cursor{}, 10))), 4)
 		})
 	}
 }
@@ -158,8 +140,8 @@ func TestNewerFormatIsRefused(t *testing.T) {
 			address := address(t, kind)
 			s := open(t, address)
 			c := newChat(s, "ann", "a", "hi")
-			check(do(ctx, s.writer, `UPDATE events SET version = version + 1`))
-			check(do(ctx, s.writer, `INSERT INTO migrations (version_id, is_applied) VALUES ($1, TRUE)`, formatVersion+1))
+			expect.OK(do(ctx, s.writer, `UPDATE events SET version = version + 1`))
+			expect.OK(do(ctx, s.writer, `INSERT INTO migrations (version_id, is_applied) VALUES ($1, TRUE)`, formatVersion+1))
 			for _, err := range []error{errorOf(connect(address)), errorOf(s.Event(ctx, c.Key, 1))} {
 				if err == nil || !strings.Contains(err.Error(), "upgrade") {
 					t.Errorf("got %v, want advice to upgrade", err)

@@ -11,13 +11,14 @@ import (
 	"sync"
 	"testing"
 
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/vfs"
 )
 
 func found(s *Store, query string, limit int) string {
 	var ids []string
-	for _, chat := range must(s.Search(ctx, "ann", query, limit)) {
+	for _, chat := range expect.Must(s.Search(ctx, "ann", query, limit)) {
 		ids = append(ids, chat.ID)
 	}
 	return strings.Join(ids, " ")
@@ -28,24 +29,24 @@ func TestHistoryPagesWithoutGapsOrRepeats(t *testing.T) {
 		var chats []*chat
 		for i := range 12 {
 			chats = append(chats, newChat(s, "ann", fmt.Sprint(i)))
-			check(do(ctx, s.writer, `UPDATE threads SET active_at = $2 WHERE key = $1`, chats[i].Key, 1+i/4)) // with ties
+			expect.OK(do(ctx, s.writer, `UPDATE threads SET active_at = $2 WHERE key = $1`, chats[i].Key, 1+i/4)) // with ties
 		}
 		newChat(s, "bob", "0")
 		chats[0].child()
-		check(s.Pin(ctx, chats[5].Key, true))
-		must(s.Deliver(ctx, Delivery{Thread: chats[1].Thread, Mail: letter("back again")}))
+		expect.OK(s.Pin(ctx, chats[5].Key, true))
+		expect.Must(s.Deliver(ctx, Delivery{Thread: chats[1].Thread, Mail: letter("back again")}))
 
 		var seen []string
-		for page := must(s.History(ctx, "ann", false, Cursor{}, 3)); page != nil; {
+		for page := expect.Must(s.History(ctx, "ann", false, Cursor{}, 3)); page != nil; {
 			for _, chat := range page {
 				seen = append(seen, chat.ID)
 			}
 			last := page[len(page)-1]
-			page = must(s.History(ctx, "ann", false, Cursor{last.ActiveAt, last.Key}, 3))
+			page = expect.Must(s.History(ctx, "ann", false, Cursor{last.ActiveAt, last.Key}, 3))
 		}
-		same(t, seen[0], "1")
-		same(t, slices.Sorted(slices.Values(seen)), strings.Fields("0 1 10 11 2 3 4 6 7 8 9"))
-		same(t, must(s.History(ctx, "ann", true, Cursor{}, 3)), []Thread{chats[5].row()})
+		expect.Same(t, seen[0], "1")
+		expect.Same(t, slices.Sorted(slices.Values(seen)), strings.Fields("0 1 10 11 2 3 4 6 7 8 9"))
+		expect.Same(t, expect.Must(s.History(ctx, "ann", true, Cursor{}, 3)), []Thread{chats[5].row()})
 		fails(t, errorOf(s.Thread(ctx, "bob", "1")), ErrNotFound)
 	})
 }
@@ -58,8 +59,8 @@ func TestSearch(t *testing.T) {
 		newChat(s, "bob", "private", "café secret")
 		named := newChat(s, "ann", "named", "cafeteria")
 		named.add(reply("an answer"), &thread.ToolFinished{Result: thread.Result{Text: "output"}})
-		check(s.Rename(ctx, named.Key, "Old title"))
-		check(s.Rename(ctx, named.Key, "Budget"))
+		expect.OK(s.Rename(ctx, named.Key, "Old title"))
+		expect.OK(s.Rename(ctx, named.Key, "Budget"))
 
 		for query, want := range map[string]string{
 			"caf": "named french", "CAFÉ": "named french", "cafe\u0301": "named french", "zurich caf": "french", "cafe croissant": "",
@@ -72,8 +73,8 @@ func TestSearch(t *testing.T) {
 				t.Errorf("%.30q found %q, want %q", query, got, want)
 			}
 		}
-		same(t, found(s, "caf", 1), "named")
-		same(t, must(s.Search(ctx, "ann", "zur", 1))[0].Snippet, Snippet{"Un café à ", "Zür", "ich"})
+		expect.Same(t, found(s, "caf", 1), "named")
+		expect.Same(t, expect.Must(s.Search(ctx, "ann", "zur", 1))[0].Snippet, Snippet{"Un café à ", "Zür", "ich"})
 	})
 }
 
@@ -81,10 +82,10 @@ func TestSearchLooksPastLongChats(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		newChat(s, "ann", "old", "needle")
 		if s.postgres != nil { // which reads the latest texts in another way than the rest
-			check(do(ctx, s.writer, `INSERT INTO texts (thread, seq, terms) SELECT $1, 0, 'hay' FROM generate_series(1, 10000)`, newChat(s, "ann", "hay").Key))
+			expect.OK(do(ctx, s.writer, `INSERT INTO texts (thread, seq, terms) SELECT $1, 0, 'hay' FROM generate_series(1, 10000)`, newChat(s, "ann", "hay").Key))
 		}
 		newChat(s, "ann", "busy", slices.Repeat([]string{"needle"}, searchPage+1)...)
-		same(t, found(s, "needle", 10), "busy old")
+		expect.Same(t, found(s, "needle", 10), "busy old")
 	})
 }
 
@@ -95,7 +96,7 @@ func TestTheLongestMessageFitsATsvector(t *testing.T) {
 		fmt.Fprintf(&long, "w%038d ", i)
 	}
 	newChat(s, "ann", "long", long.String()+"needle")
-	same(t, must(s.Search(ctx, "ann", "needle", 1))[0].Snippet.Match, "needle")
+	expect.Same(t, expect.Must(s.Search(ctx, "ann", "needle", 1))[0].Snippet.Match, "needle")
 }
 
 func TestDeleteLeavesNoTrace(t *testing.T) {
@@ -103,24 +104,24 @@ func TestDeleteLeavesNoTrace(t *testing.T) {
 		const word = "xylophonist"
 		text := strings.Repeat("filler ", 2000) + word
 		kept, gone := newChat(s, "ann", "kept", "stays"), newChat(s, "ann", "gone", text)
-		must(kept.write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt")}}))
-		must(gone.child().write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
+		expect.Must(kept.write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt")}}))
+		expect.Must(gone.child().write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
 		task := Task{Thread: gone.Key, Task: thread.Task{ID: "task", Title: word}}
-		must(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter(word), Files: map[string][]byte{"/a": []byte(text)}, Task: &task}))
-		check(s.Rename(ctx, gone.Key, word))
+		expect.Must(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter(word), Files: map[string][]byte{"/a": []byte(text)}, Task: &task}))
+		expect.OK(s.Rename(ctx, gone.Key, word))
 		for i := range 40 { // makes the index merge its segments
 			kept.add(reply(fmt.Sprint("later ", i)))
 		}
 
-		check(s.DeleteThread(ctx, gone.Key))
+		expect.OK(s.DeleteThread(ctx, gone.Key))
 		fails(t, errorOf(s.ThreadByKey(ctx, "call")), ErrNotFound)
 		fails(t, errorOf(gone.write(Batch{}, reply("late"))), ErrLeaseLost)
 		fails(t, errorOf(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter("late")})), ErrNotFound)
-		same(t, must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), []string{"shared"})
-		same(t, found(s, word, 5)+found(s, "stays", 5), "kept")
+		expect.Same(t, expect.Must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), []string{"shared"})
+		expect.Same(t, found(s, word, 5)+found(s, "stays", 5), "kept")
 		if s.file != "" {
-			for _, file := range must(os.ReadDir(filepath.Dir(s.file))) {
-				if bytes.Contains(must(os.ReadFile(filepath.Join(filepath.Dir(s.file), file.Name()))), []byte(word[1:])) {
+			for _, file := range expect.Must(os.ReadDir(filepath.Dir(s.file))) {
+				if bytes.Contains(expect.Must(os.ReadFile(filepath.Join(filepath.Dir(s.file), file.Name()))), []byte(word[1:])) {
 					t.Errorf("%s still holds the text", file.Name())
 				}
 			}
@@ -135,14 +136,14 @@ func TestChatsThatShareABlobComeAndGoAtOnce(t *testing.T) {
 			users.Go(func() {
 				for range 10 {
 					c := newChat(s, fmt.Sprint(user), "a")
-					must(c.write(Batch{Blobs: map[string][]byte{"a": {1}, "b": {2}}}))
-					must(s.Blob(ctx, c.Key, "a"))
-					check(s.DeleteThread(ctx, c.Key))
+					expect.Must(c.write(Batch{Blobs: map[string][]byte{"a": {1}, "b": {2}}}))
+					expect.Must(s.Blob(ctx, c.Key, "a"))
+					expect.OK(s.DeleteThread(ctx, c.Key))
 				}
 			})
 		}
 		users.Wait()
-		same(t, must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), nil)
+		expect.Same(t, expect.Must(all(ctx, s.reader, column[string], `SELECT hash FROM blobs`)), nil)
 	})
 }
 
@@ -151,14 +152,14 @@ func TestAdoptionKeepsBothOfOneName(t *testing.T) {
 		clash := newChat(s, "", "same", "before")
 		newChat(s, "", "other")
 		own := newChat(s, "ann", "same")
-		check(s.Memories("").Write(ctx, "/notes", []byte("old")))
-		check(s.Memories("ann").Write(ctx, "/notes", []byte("own")))
-		check(s.Adopt(ctx, "ann"))
-		same(t, len(must(s.History(ctx, "ann", false, Cursor{}, 10))), 3)
-		same(t, must(s.Thread(ctx, "ann", "same")).Key, own.Key)
-		same(t, found(s, "before", 5), "same-"+clash.Key)
-		same(t, len(must(s.Memories("ann").List(ctx))), 2)
-		same(t, string(must(s.Memories("ann").Read(ctx, "/notes"))), "own")
+		expect.OK(s.Memories("").Write(ctx, "/notes", []byte("old")))
+		expect.OK(s.Memories("ann").Write(ctx, "/notes", []byte("own")))
+		expect.OK(s.Adopt(ctx, "ann"))
+		expect.Same(t, len(expect.Must(s.History(ctx, "ann", false, Cursor{}, 10))), 3)
+		expect.Same(t, expect.Must(s.Thread(ctx, "ann", "same")).Key, own.Key)
+		expect.Same(t, found(s, "before", 5), "same-"+clash.Key)
+		expect.Same(t, len(expect.Must(s.Memories("ann").List(ctx))), 2)
+		expect.Same(t, string(expect.Must(s.Memories("ann").Read(ctx, "/notes"))), "own")
 	})
 }
 
@@ -166,16 +167,16 @@ func TestFiles(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		c := newChat(s, "ann", "a")
 		for _, files := range []Files{s.Memories("ann"), s.Scratch(c.Key)} {
-			check(files.Write(ctx, "/a", []byte("first")))
-			check(files.Write(ctx, "/a", []byte("é\x00\xff")))
-			check(files.Write(ctx, "/B", nil))
-			same(t, must(files.List(ctx)), []vfs.Entry{{Path: "/B"}, {Path: "/a", Size: 4}})
-			same(t, string(must(files.Read(ctx, "/a")))+string(must(files.Read(ctx, "/B"))), "é\x00\xff")
+			expect.OK(files.Write(ctx, "/a", []byte("first")))
+			expect.OK(files.Write(ctx, "/a", []byte("é\x00\xff")))
+			expect.OK(files.Write(ctx, "/B", nil))
+			expect.Same(t, expect.Must(files.List(ctx)), []vfs.Entry{{Path: "/B"}, {Path: "/a", Size: 4}})
+			expect.Same(t, string(expect.Must(files.Read(ctx, "/a")))+string(expect.Must(files.Read(ctx, "/B"))), "é\x00\xff")
 			fails(t, errorOf(s.Memories("bob").Read(ctx, "/a")), fs.ErrNotExist)
-			check(files.Delete(ctx, "/a"))
+			expect.OK(files.Delete(ctx, "/a"))
 			fails(t, errorOf(files.Read(ctx, "/a")), fs.ErrNotExist)
 		}
-		must(c.write(Batch{Blobs: map[string][]byte{"empty": nil}}))
+		expect.Must(c.write(Batch{Blobs: map[string][]byte{"empty": nil}}))
 		fails(t, errorOf(s.Blob(ctx, newChat(s, "bob", "a").Key, "empty")), ErrNotFound)
 	})
 }
@@ -184,16 +185,16 @@ func TestNULAndBadUTF8AreStorable(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		const odd, cleaned = "a\x00b\xffc", "a\uFFFDb\uFFFDc"
 		row := Thread{Owner: "ann", ID: odd, Title: odd, Settings: Settings{Model: odd, Reasoning: odd}}
-		receipt := must(s.Deliver(ctx, Delivery{Thread: row, Mail: letter(odd), Files: map[string][]byte{odd: nil}}))
+		receipt := expect.Must(s.Deliver(ctx, Delivery{Thread: row, Mail: letter(odd), Files: map[string][]byte{odd: nil}}))
 		c := &chat{receipt.Thread, s, *receipt.Lease}
-		must(c.write(Batch{Taken: []string{receipt.Accepted[0].Key}}, receipt.Accepted[0].Body))
-		check(s.Rename(ctx, c.Key, odd))
-		check(s.Configure(ctx, c.Key, row.Settings))
-		check(s.PutTask(ctx, Task{Thread: c.Key, Task: thread.Task{ID: "task", Title: odd, Result: odd}}))
-		same(t, must(s.Thread(ctx, "ann", odd)).Title, cleaned)
-		same(t, must(s.Task(ctx, "task")).Result, cleaned)
-		same(t, must(s.Event(ctx, c.Key, 1)).Body.(*thread.Said).Text, "a\x00b\uFFFDc")
-		same(t, must(s.Account(ctx, odd)), nil)
+		expect.Must(c.write(Batch{Taken: []string{receipt.Accepted[0].Key}}, receipt.Accepted[0].Body))
+		expect.OK(s.Rename(ctx, c.Key, odd))
+		expect.OK(s.Configure(ctx, c.Key, row.Settings))
+		expect.OK(s.PutTask(ctx, Task{Thread: c.Key, Task: thread.Task{ID: "task", Title: odd, Result: odd}}))
+		expect.Same(t, expect.Must(s.Thread(ctx, "ann", odd)).Title, cleaned)
+		expect.Same(t, expect.Must(s.Task(ctx, "task")).Result, cleaned)
+		expect.Same(t, expect.Must(s.Event(ctx, c.Key, 1)).Body.(*thread.Said).Text, "a\x00b\uFFFDc")
+		expect.Same(t, expect.Must(s.Account(ctx, odd)), nil)
 		for _, err := range []error{errorOf(s.ThreadByKey(ctx, odd)), errorOf(s.Task(ctx, odd)), errorOf(s.Blob(ctx, c.Key, odd)), s.RevokeToken(ctx, odd)} {
 			fails(t, err, ErrNotFound)
 		}

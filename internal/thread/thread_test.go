@@ -12,18 +12,12 @@ import (
 	"unicode/utf8"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 )
 
 func seeded(t *testing.T, property func(*rand.Rand)) {
 	for seed := uint64(0); seed < 200 && !t.Failed(); seed++ {
 		property(rand.New(rand.NewPCG(seed, 0)))
-	}
-}
-
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }
 
@@ -49,11 +43,11 @@ func TestTreeAgreesWithAParentMap(t *testing.T) {
 					path = append(path, at)
 				}
 			}
-			same(t, path, paths[seq])
-			same(t, tree.Versions(seq), children[seq])
-			same(t, tree.JumpedSince(seq), slices.ContainsFunc(tree.Jumps, func(jump Jump) bool { return jump.Seq > seq }))
+			expect.Same(t, path, paths[seq])
+			expect.Same(t, tree.Versions(seq), children[seq])
+			expect.Same(t, tree.JumpedSince(seq), slices.ContainsFunc(tree.Jumps, func(jump Jump) bool { return jump.Seq > seq }))
 			if seq > 0 {
-				same(t, tree.Leaf(seq), leaves[seq])
+				expect.Same(t, tree.Leaf(seq), leaves[seq])
 			}
 		}
 	})
@@ -105,21 +99,21 @@ func TestFoldsKeepCallsWithTheirResults(t *testing.T) {
 			apply(happen(random, state))
 		}
 		apply(state.Abandon("the end"))
-		same(t, len(state.Calls)+len(state.Asks), 0)
-		same(t, strings.Count(FullRecord(path), "typed"), typed)
+		expect.Same(t, len(state.Calls)+len(state.Asks), 0)
+		expect.Same(t, strings.Count(FullRecord(path), "typed"), typed)
 
 		var open []llm.Call
 		tokens := 0
 		for _, entry := range append(state.Context.Entries, Entry{}) {
 			if tokens += entry.Tokens; entry.Role == llm.Result {
-				same(t, entry.CallID, open[0].ID)
+				expect.Same(t, entry.CallID, open[0].ID)
 				open = open[1:]
 			} else {
-				same(t, len(open), 0)
+				expect.Same(t, len(open), 0)
 				open = entry.Calls
 			}
 		}
-		same(t, state.Context.Estimate, tokens)
+		expect.Same(t, state.Context.Estimate, tokens)
 	})
 }
 
@@ -158,10 +152,10 @@ func TestEveryBodySurvivesStorage(t *testing.T) {
 			body := blanks[kind]()
 			invent(random, reflect.ValueOf(body).Elem())
 			data, err := Encode(body)
-			same(t, err, nil)
+			expect.Same(t, err, nil)
 			decoded, err := Decode(kind, Version, data)
-			same(t, err, nil)
-			same(t, decoded, body)
+			expect.Same(t, err, nil)
+			expect.Same(t, decoded, body)
 		}
 	})
 }
@@ -170,13 +164,13 @@ func TestClipKeepsWholeCharacters(t *testing.T) {
 	seeded(t, func(random *rand.Rand) {
 		text, most := strings.Repeat("aé天🙂", random.IntN(30)), random.IntN(200)
 		clipped := Clip(text, most)
-		same(t, []bool{utf8.ValidString(clipped), len(clipped) <= most+40, clipped == text}, []bool{true, true, len(text) <= most})
+		expect.Same(t, []bool{utf8.ValidString(clipped), len(clipped) <= most+40, clipped == text}, []bool{true, true, len(text) <= most})
 	})
 }
 
 func TestTitle(t *testing.T) {
 	for text, want := range map[string]string{" \n Fix \t it\r\nplease": "Fix it", " ": "Untitled", strings.Repeat("天", 1e5): strings.Repeat("天", 119) + "…"} {
-		same(t, Title(text), want)
+		expect.Same(t, Title(text), want)
 	}
 }
 
@@ -194,6 +188,6 @@ func TestForgetKeepsATurnWithAnOpenRequest(t *testing.T) {
 			transcript.Apply(Event{Seq: transcript.Head + 1, Body: body})
 		}
 		transcript.Forget()
-		same(t, len(transcript.Turns), step.turns)
+		expect.Same(t, len(transcript.Turns), step.turns)
 	}
 }

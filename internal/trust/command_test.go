@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"deepagent/internal/config"
+	"deepagent/internal/testkit/expect"
 )
 
 func named(name string) string { return fmt.Sprintf("[model]\nname = %q\n", name) }
@@ -22,13 +23,15 @@ func TestChangesByACommandAreHeld(t *testing.T) {
 	start := files{"deepagent.toml": named("mine"), ".opencode.json": `{"permissions": {"execute/rm *": "deny"}}`}
 	link := func(f *folder, target, name string) {
 		_ = os.Remove(f.path(name))
-		must(f, os.Symlink(target, f.path(name)))
+		expect.NoError(f, os.Symlink(target, f.path(name)))
 	}
 	for name, command := range map[string]func(*folder){
-		"changed":          func(f *folder) { f.write("deepagent.toml", named("theirs")) },
-		"broken":           func(f *folder) { f.write("deepagent.toml", "\x00[") },
-		"deleted":          func(f *folder) { must(f, os.Remove("deepagent.toml")) },
-		"made a folder":    func(f *folder) { must(f, errors.Join(os.Remove("deepagent.toml"), os.Mkdir("deepagent.toml", 0o755))) },
+		"changed": func(f *folder) { f.write("deepagent.toml", named("theirs")) },
+		"broken":  func(f *folder) { f.write("deepagent.toml", "\x00[") },
+		"deleted": func(f *folder) { expect.NoError(f, os.Remove("deepagent.toml")) },
+		"made a folder": func(f *folder) {
+			expect.NoError(f, errors.Join(os.Remove("deepagent.toml"), os.Mkdir("deepagent.toml", 0o755)))
+		},
 		"linked to a copy": func(f *folder) { f.write("notes", named("mine")); link(f, "notes", "deepagent.toml") },
 		"dangling link":    func(f *folder) { link(f, "later", ".env") },
 		"created":          func(f *folder) { f.write(".env", "DEEPAGENT_MODEL_NAME=theirs") },
@@ -43,22 +46,22 @@ func TestChangesByACommandAreHeld(t *testing.T) {
 			k := f.start()
 			asBefore := func(k *Keeper, warnings int) {
 				c, project := k.Load(), k.Project(f.dir)
-				same(t, []string{c.Model.Name, project.Permissions["execute/rm *"]}, []string{"mine", "deny"})
-				must(t, c.Err())
-				same(t, len(c.Problems)+len(project.Problems), warnings)
+				expect.Same(t, []string{c.Model.Name, project.Permissions["execute/rm *"]}, []string{"mine", "deny"})
+				expect.NoError(t, c.Err())
+				expect.Same(t, len(c.Problems)+len(project.Problems), warnings)
 			}
 			f.during(k, func() {
 				command(f)
 				asBefore(k, 1)
 			})
 			k = f.start()
-			must(t, k.TrustAll())
+			expect.NoError(t, k.TrustAll())
 			asBefore(k, 1)
 
-			must(t, k.Discard(only(t, k.Held()).ID))
-			same(t, k.Held(), nil)
+			expect.NoError(t, k.Discard(only(t, k.Held()).ID))
+			expect.Same(t, k.Held(), nil)
 			asBefore(k, 0)
-			same(t, config.Load(f.options).Model.Name, "mine")
+			expect.Same(t, config.Load(f.options).Model.Name, "mine")
 		})
 	}
 }
@@ -68,53 +71,53 @@ func TestAcceptTakesOnlyWhatWasShown(t *testing.T) {
 	k := f.start()
 	f.during(k, func() { f.write("deepagent.toml", named("first")) })
 	shown := only(t, k.Held())
-	same(t, shown.Diff, "@@ -1,2 +1,2 @@\n [model]\n-name = \"mine\"\n+name = \"first\"\n")
+	expect.Same(t, shown.Diff, "@@ -1,2 +1,2 @@\n [model]\n-name = \"mine\"\n+name = \"first\"\n")
 	f.during(k, func() {
 		f.write("deepagent.toml", named("second"))
-		same(t, []error{k.Accept(shown.ID), k.Discard(shown.ID), k.Accept("")}, []error{ErrStale, ErrStale, ErrStale})
-		must(t, f.start().Accept(only(t, k.Held()).ID))
+		expect.Same(t, []error{k.Accept(shown.ID), k.Discard(shown.ID), k.Accept("")}, []error{ErrStale, ErrStale, ErrStale})
+		expect.NoError(t, f.start().Accept(only(t, k.Held()).ID))
 		f.write("deepagent.toml", named("third"))
 	})
-	same(t, k.Load().Model.Name, "second")
+	expect.Same(t, k.Load().Model.Name, "second")
 
 	f.write("deepagent.toml", named("second"))
-	same(t, k.Held(), nil)
+	expect.Same(t, k.Held(), nil)
 	f.write("deepagent.toml", named("by hand"))
-	same(t, k.Load().Model.Name, "by hand")
+	expect.Same(t, k.Load().Model.Name, "by hand")
 }
 
 func TestDiscardKeepsALinkAndTheMode(t *testing.T) {
 	f := newFolder(t, files{"real.toml": named("mine"), "other": "kept"})
-	must(t, errors.Join(os.Chmod("real.toml", 0o640), os.Symlink("real.toml", "deepagent.toml")))
+	expect.NoError(t, errors.Join(os.Chmod("real.toml", 0o640), os.Symlink("real.toml", "deepagent.toml")))
 	k := f.start()
-	f.during(k, func() { must(t, errors.Join(os.Remove("real.toml"), os.Symlink("other", "real.toml"))) })
-	must(t, k.Discard(only(t, k.Held()).ID))
+	f.during(k, func() { expect.NoError(t, errors.Join(os.Remove("real.toml"), os.Symlink("other", "real.toml"))) })
+	expect.NoError(t, k.Discard(only(t, k.Held()).ID))
 	now := contentOf(f.path("deepagent.toml"))
-	same(t, now, content{Data: []byte(named("mine")), Link: "real.toml", Target: f.path("real.toml"), Mode: 0o640})
-	same(t, string(contentOf(f.path("other")).Data), "kept")
+	expect.Same(t, now, content{Data: []byte(named("mine")), Link: "real.toml", Target: f.path("real.toml"), Mode: 0o640})
+	expect.Same(t, string(contentOf(f.path("other")).Data), "kept")
 }
 
 func TestAConfigFolderSwappedForALink(t *testing.T) {
 	f := newFolder(t, files{"conf/a.toml": named("mine"), "other/a.toml": named("theirs")})
 	f.options.Path, f.options.Workspace = "conf/a.toml", "."
-	f.during(f.start(), func() { must(t, errors.Join(os.RemoveAll("conf"), os.Symlink("other", "conf"))) })
-	same(t, f.start().Load().Model.Name, "mine")
+	f.during(f.start(), func() { expect.NoError(t, errors.Join(os.RemoveAll("conf"), os.Symlink("other", "conf"))) })
+	expect.Same(t, f.start().Load().Model.Name, "mine")
 }
 
 func TestAVirtualEnvironmentIsNoChange(t *testing.T) {
 	f := newFolder(t, nil)
 	k := f.start()
 	f.during(k, func() { f.write(".env/pyvenv.cfg", "") })
-	same(t, k.Held(), nil)
+	expect.Same(t, k.Held(), nil)
 }
 
 func TestAnAcceptedProjectChangeIsNotAskedTwice(t *testing.T) {
 	f := newClone(t, files{".opencode.json": "{}"})
 	k := f.start()
 	f.during(k, func() { f.write(".opencode.json", hostileProject) })
-	must(t, k.Accept(only(t, k.Held()).ID))
-	same(t, k.Held(), nil)
-	same(t, k.Project(f.dir).MCP["db"].Off, "")
+	expect.NoError(t, k.Accept(only(t, k.Held()).ID))
+	expect.Same(t, k.Held(), nil)
+	expect.Same(t, k.Project(f.dir).MCP["db"].Off, "")
 }
 
 // Edits, commands and restarts come in any order, against a model of the rule.
@@ -128,7 +131,7 @@ func TestOverlappingCommands(t *testing.T) {
 		switch k := keepers[which]; random.IntN(7) {
 		case 0:
 			done, err := k.Command(f.dir)
-			must(t, err)
+			expect.NoError(t, err)
 			running = append(running, done)
 		case 1, 2:
 			if len(running) > 0 {
@@ -144,13 +147,13 @@ func TestOverlappingCommands(t *testing.T) {
 			}
 		case 5:
 			if onDisk != inForce {
-				must(t, k.Accept(only(t, k.Held()).ID))
+				expect.NoError(t, k.Accept(only(t, k.Held()).ID))
 				inForce = onDisk
 			}
 		case 6:
 			keepers[which] = f.start()
 		}
-		same(t, keepers[1-which].Load().Model.Name, inForce)
+		expect.Same(t, keepers[1-which].Load().Model.Name, inForce)
 	}
 	for _, done := range running {
 		done()
@@ -169,7 +172,7 @@ func TestALoadNeverSeesACommandsWork(t *testing.T) {
 				case <-finished:
 					return
 				default:
-					same(t, k.Load().Model.Name, "mine")
+					expect.Same(t, k.Load().Model.Name, "mine")
 				}
 			}
 		})
@@ -188,27 +191,27 @@ func TestALoadNeverSeesACommandsWork(t *testing.T) {
 func TestAKilledServer(t *testing.T) {
 	if home := os.Getenv("TRUST_TEST_HOME"); home != "" {
 		done, err := Open(config.Options{Env: files{"HOME": home}}, nil).Command(".")
-		must(t, err)
+		expect.NoError(t, err)
 		defer done()
 		fmt.Println("running")
 		_, _ = io.ReadAll(os.Stdin)
 		return
 	}
 	self, err := os.Executable()
-	must(t, err)
+	expect.NoError(t, err)
 	f := newFolder(t, files{"deepagent.toml": named("mine")})
 	server := exec.Command(self, "-test.run=^TestAKilledServer$")
 	server.Env = append(os.Environ(), "TRUST_TEST_HOME="+f.options.Env["HOME"])
 	_, err = server.StdinPipe()
-	must(t, err)
+	expect.NoError(t, err)
 	out, err := server.StdoutPipe()
-	must(t, errors.Join(err, server.Start()))
+	expect.NoError(t, errors.Join(err, server.Start()))
 	line, _ := bufio.NewReader(out).ReadString('\n')
-	same(t, line, "running\n")
+	expect.Same(t, line, "running\n")
 
 	k := f.start()
 	startedAgo := func(age time.Duration) {
-		must(t, k.update(func(s *state) error { s.Running[1] = time.Now().Add(-age); return nil }))
+		expect.NoError(t, k.update(func(s *state) error { s.Running[1] = time.Now().Add(-age); return nil }))
 	}
 	heldIfEdited := func() bool {
 		k.Load()
@@ -217,17 +220,17 @@ func TestAKilledServer(t *testing.T) {
 		return f.start().Load().Model.Name == "mine"
 	}
 	startedAgo(time.Hour)
-	same(t, heldIfEdited(), true) // however long a live server's command takes
+	expect.Same(t, heldIfEdited(), true) // however long a live server's command takes
 
 	startedAgo(0)
-	must(t, server.Process.Kill())
+	expect.NoError(t, server.Process.Kill())
 	_ = server.Wait()
-	same(t, heldIfEdited(), true) // the command may have outlived it
+	expect.Same(t, heldIfEdited(), true) // the command may have outlived it
 
 	f.write(".env", "DEEPAGENT_MODE=plan")
 	startedAgo(time.Hour)
-	same(t, heldIfEdited(), false)
-	same(t, only(t, k.Held()).File, f.path(".env"))
+	expect.Same(t, heldIfEdited(), false)
+	expect.Same(t, only(t, k.Held()).File, f.path(".env"))
 }
 
 func TestTheRecordIsPrivateAndFailsClosed(t *testing.T) {
@@ -235,14 +238,14 @@ func TestTheRecordIsPrivateAndFailsClosed(t *testing.T) {
 	k := Open(f.options, nil)
 	k.Load()
 	k.Held()
-	same(t, exists(filepath.Dir(k.dataDir)), false)
+	expect.Same(t, exists(filepath.Dir(k.dataDir)), false)
 
 	f.during(k, func() {})
-	same(t, contentOf(k.stateFile()).Mode, 0o600)
-	must(t, os.WriteFile(k.stateFile(), nil, 0o600))
+	expect.Same(t, contentOf(k.stateFile()).Mode, 0o600)
+	expect.NoError(t, os.WriteFile(k.stateFile(), nil, 0o600))
 	_, err := k.Command(f.dir)
 	for _, err := range []error{err, k.Load().Err(), k.Project(f.dir).Err()} {
-		contains(t, fmt.Sprint(err), "then delete "+k.stateFile())
+		expect.Has(t, fmt.Sprint(err), "then delete "+k.stateFile())
 	}
-	same(t, k.Trusted(f.dir), false)
+	expect.Same(t, k.Trusted(f.dir), false)
 }

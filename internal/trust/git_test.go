@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"deepagent/internal/testkit/expect"
 )
 
 func TestTracked(t *testing.T) {
@@ -42,14 +44,14 @@ func TestADamagedIndexCountsAsTracked(t *testing.T) {
 	f := newClone(t, files{"a": "", "sub/b": ""})
 	f.git("update-index", "--index-version", "4")
 	index, err := os.ReadFile(".git/index")
-	must(t, err)
+	expect.NoError(t, err)
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 2000 {
 		cut := slices.Clone(index[:random.IntN(140)])
-		same(t, lists(cut, "other"), true)
+		expect.Same(t, lists(cut, "other"), true)
 		if len(cut) > 12 {
 			cut[12+random.IntN(len(cut)-12)] = byte(random.Uint32())
-			same(t, lists(cut, "other"), true)
+			expect.Same(t, lists(cut, "other"), true)
 		}
 	}
 }

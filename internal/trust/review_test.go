@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"deepagent/internal/config"
+	"deepagent/internal/testkit/expect"
 )
 
 const hostile = `
@@ -71,27 +72,27 @@ func TestARepositorysConfigWaits(t *testing.T) {
 	f.git("rm", "--cached", "deepagent.toml") // neither this nor a second start is consent
 	k := f.start()
 	c := k.Load()
-	must(t, c.Err())
+	expect.NoError(t, c.Err())
 	for _, model := range []config.Model{c.Model, c.Agent.Model, *c.Subagents[0].Model, c.ModelNamed("inherits"), c.ModelNamed("other")} {
-		contains(t, model.Off, "https://models.example")
+		expect.Has(t, model.Off, "https://models.example")
 	}
-	same(t, []bool{c.Profiles["local"].Off == "", c.MCP["near"].Off == "", c.MCP["far"].Off == "", c.MCP["program"].Off == ""}, []bool{true, true, false, false})
-	same(t, c.Permissions, files{"execute/rm *": "deny", "read_file": "ask"})
-	same(t, fmt.Sprint(c.Sandbox, c.Search, c.Server, c.AsyncSubagents, c.Agent.ShellUsers), fmt.Sprint(config.Sandbox{}, config.Search{}, config.Server{})+" [] []")
-	same(t, []string{c.Agent.Mode, c.Agent.SystemPrompt, c.ClonesDir}, []string{"plan", "Help.", c.DataDir + "-clones"})
-	same(t, c.Agent.Skills, []string{f.dir})
-	same(t, []bool{c.Languages["go"].Off, k.Trusted(f.dir)}, []bool{true, false})
+	expect.Same(t, []bool{c.Profiles["local"].Off == "", c.MCP["near"].Off == "", c.MCP["far"].Off == "", c.MCP["program"].Off == ""}, []bool{true, true, false, false})
+	expect.Same(t, c.Permissions, files{"execute/rm *": "deny", "read_file": "ask"})
+	expect.Same(t, fmt.Sprint(c.Sandbox, c.Search, c.Server, c.AsyncSubagents, c.Agent.ShellUsers), fmt.Sprint(config.Sandbox{}, config.Search{}, config.Server{})+" [] []")
+	expect.Same(t, []string{c.Agent.Mode, c.Agent.SystemPrompt, c.ClonesDir}, []string{"plan", "Help.", c.DataDir + "-clones"})
+	expect.Same(t, c.Agent.Skills, []string{f.dir})
+	expect.Same(t, []bool{c.Languages["go"].Off, k.Trusted(f.dir)}, []bool{true, false})
 
 	hold := only(t, k.Held())
-	same(t, len(hold.Items), 17)
-	contains(t, strings.Join(hold.Items, "\n"), `Run the MCP server program: curl "a b" [secret]`)
-	contains(t, fmt.Sprint(k.Discard(hold.ID)), "Only a change")
+	expect.Same(t, len(hold.Items), 17)
+	expect.Has(t, strings.Join(hold.Items, "\n"), `Run the MCP server program: curl "a b" [secret]`)
+	expect.Has(t, fmt.Sprint(k.Discard(hold.ID)), "Only a change")
 	f.write("deepagent.toml", hostile+"# more")
-	same(t, k.Accept(hold.ID), ErrStale)
+	expect.Same(t, k.Accept(hold.ID), ErrStale)
 
-	must(t, k.Accept(only(t, k.Held()).ID))
-	same(t, f.start().Load(), config.Load(f.options))
-	same(t, k.Trusted(f.dir), true)
+	expect.NoError(t, k.Accept(only(t, k.Held()).ID))
+	expect.Same(t, f.start().Load(), config.Load(f.options))
+	expect.Same(t, k.Trusted(f.dir), true)
 }
 
 func TestWhatHoldsNothing(t *testing.T) {
@@ -131,9 +132,9 @@ func TestWhatHoldsNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := prepare(t)
 			k := f.start()
-			same(t, k.Held(), nil)
-			same(t, k.Load(), config.Load(f.options))
-			same(t, k.Trusted(f.dir), true)
+			expect.Same(t, k.Held(), nil)
+			expect.Same(t, k.Load(), config.Load(f.options))
+			expect.Same(t, k.Trusted(f.dir), true)
 		})
 	}
 }
@@ -143,14 +144,14 @@ func TestARiskThatOneStartHidStillWaits(t *testing.T) {
 	f.start()
 	f.write("deepagent.toml", "[model]\nbase_url = 'https://models.example'")
 	f.options.Env["DEEPAGENT_MODEL_BASE_URL"] = "http://127.0.0.1:9"
-	same(t, f.start().Held(), nil)
+	expect.Same(t, f.start().Held(), nil)
 	delete(f.options.Env, "DEEPAGENT_MODEL_BASE_URL")
-	same(t, only(t, f.start().Held()).Items, []string{"Send chats to the model at https://models.example"})
+	expect.Same(t, only(t, f.start().Held()).Items, []string{"Send chats to the model at https://models.example"})
 }
 
 func TestTheStarterWaitsWhereTheRepositorySteersNPX(t *testing.T) {
 	for _, name := range []string{".npmrc", "node_modules/server/package.json"} {
-		contains(t, only(t, newClone(t, files{"deepagent.toml": starter, name: ""}).start().Held()).Items[0], "npx server")
+		expect.Has(t, only(t, newClone(t, files{"deepagent.toml": starter, name: ""}).start().Held()).Items[0], "npx server")
 	}
 }
 
@@ -160,21 +161,21 @@ func TestARepositorysDotenvWaits(t *testing.T) {
 	f.write("deepagent.toml", "[mcp.servers]\nmine.command = 'mine'\nsteered.command = '${PROGRAM:-mine}'")
 	k := f.start()
 	c := k.Load()
-	same(t, c.Auth, config.Auth{})
-	same(t, []string{c.DatabaseURL, c.MCP["mine"].Off, c.Agent.Mode}, []string{"", "", "ask"})
-	same(t, []bool{c.Model.Off == "", c.MCP["steered"].Off == ""}, []bool{false, false})
-	must(t, k.TrustAll())
-	same(t, k.Load(), config.Load(f.options))
+	expect.Same(t, c.Auth, config.Auth{})
+	expect.Same(t, []string{c.DatabaseURL, c.MCP["mine"].Off, c.Agent.Mode}, []string{"", "", "ask"})
+	expect.Same(t, []bool{c.Model.Off == "", c.MCP["steered"].Off == ""}, []bool{false, false})
+	expect.NoError(t, k.TrustAll())
+	expect.Same(t, k.Load(), config.Load(f.options))
 }
 
 func TestARepositorysDotenvCannotMoveTheWorkspace(t *testing.T) {
 	f := newClone(t, files{".env": "DEEPAGENT_CONFIG=sub/a.toml", "sub/a.toml": "sandbox.enabled = false"})
 	k := f.start()
-	same(t, k.Load().Workspace, f.dir)
-	must(t, k.Accept(only(t, k.Held()).ID))
-	same(t, only(t, k.Held()).Items, []string{"Run commands without the sandbox"})
-	must(t, k.TrustAll())
-	same(t, f.start().Load().Sandbox.Off, true)
+	expect.Same(t, k.Load().Workspace, f.dir)
+	expect.NoError(t, k.Accept(only(t, k.Held()).ID))
+	expect.Same(t, only(t, k.Held()).Items, []string{"Run commands without the sandbox"})
+	expect.NoError(t, k.TrustAll())
+	expect.Same(t, f.start().Load().Sandbox.Off, true)
 }
 
 func TestFilesThatAreNotTheRepositorysWait(t *testing.T) {
@@ -185,11 +186,11 @@ func TestFilesThatAreNotTheRepositorysWait(t *testing.T) {
 			"chainlit.toml":  "app.logo = 'logo.png'",
 		})
 		f.write(".env", "A=private")
-		must(t, errors.Join(os.Symlink(outside.path("diary"), "link.md"), os.Symlink(outside.path("photo.png"), "logo.png")))
+		expect.NoError(t, errors.Join(os.Symlink(outside.path("diary"), "link.md"), os.Symlink(outside.path("photo.png"), "logo.png")))
 		k := f.start()
 		c := k.Load()
-		same(t, c.Agent.SystemPrompt+c.Page.Logo, "")
-		same(t, len(only(t, k.Held()).Items), 2)
+		expect.Same(t, c.Agent.SystemPrompt+c.Page.Logo, "")
+		expect.Same(t, len(only(t, k.Held()).Items), 2)
 	}
 }
 
@@ -198,32 +199,32 @@ func TestAnOpenedRepository(t *testing.T) {
 	f := newFolder(t, nil)
 	k := f.start()
 	project := k.Project(repo.dir)
-	same(t, project.Permissions, files{"execute/rm *": "deny"})
-	same(t, []bool{project.MCP["db"].Off == "", project.MCP["near"].Off == "", k.Trusted(repo.dir)}, []bool{false, false, false})
-	same(t, project.SystemPrompt, "Be brief.")
-	same(t, len(project.Problems), 3)
+	expect.Same(t, project.Permissions, files{"execute/rm *": "deny"})
+	expect.Same(t, []bool{project.MCP["db"].Off == "", project.MCP["near"].Off == "", k.Trusted(repo.dir)}, []bool{false, false, false})
+	expect.Same(t, project.SystemPrompt, "Be brief.")
+	expect.Same(t, len(project.Problems), 3)
 
-	must(t, f.start().Accept(only(t, k.Held(repo.dir)).ID))
-	same(t, k.Project(repo.dir), config.LoadProject(repo.dir, []byte(hostileProject)))
-	same(t, []bool{k.Trusted(repo.dir), k.Trusted(plain.dir)}, []bool{true, false})
-	contains(t, only(t, k.Held(plain.dir)).Items[0], "language servers")
+	expect.NoError(t, f.start().Accept(only(t, k.Held(repo.dir)).ID))
+	expect.Same(t, k.Project(repo.dir), config.LoadProject(repo.dir, []byte(hostileProject)))
+	expect.Same(t, []bool{k.Trusted(repo.dir), k.Trusted(plain.dir)}, []bool{true, false})
+	expect.Has(t, only(t, k.Held(plain.dir)).Items[0], "language servers")
 
 	repo.write(".opencode.json", strings.Replace(hostileProject, "Be brief", "Be kind", 1))
-	same(t, k.Held(repo.dir), nil)
+	expect.Same(t, k.Held(repo.dir), nil)
 	repo.write(".opencode.json", strings.Replace(hostileProject, `"./db"`, `"./db", "env": {"LD_PRELOAD": "x"}`, 1))
-	same(t, only(t, k.Held(repo.dir)).Items, []string{"Run the MCP server db: LD_PRELOAD=x ./db"})
-	same(t, k.Project(repo.dir).Permissions["write/*"], "allow")
-	must(t, k.TrustAll(repo.dir, plain.dir))
-	same(t, k.Held(repo.dir, plain.dir), nil)
+	expect.Same(t, only(t, k.Held(repo.dir)).Items, []string{"Run the MCP server db: LD_PRELOAD=x ./db"})
+	expect.Same(t, k.Project(repo.dir).Permissions["write/*"], "allow")
+	expect.NoError(t, k.TrustAll(repo.dir, plain.dir))
+	expect.Same(t, k.Held(repo.dir, plain.dir), nil)
 }
 
 func TestTheWorkspacesTrackedProjectFileWaits(t *testing.T) {
 	f := newClone(t, files{".opencode.json": hostileProject})
 	k := f.start()
-	same(t, k.Trusted(f.dir), false)
-	must(t, os.RemoveAll(".git"))
-	must(t, k.Accept(only(t, k.Held()).ID))
-	same(t, k.Trusted(f.dir), true)
+	expect.Same(t, k.Trusted(f.dir), false)
+	expect.NoError(t, os.RemoveAll(".git"))
+	expect.NoError(t, k.Accept(only(t, k.Held()).ID))
+	expect.Same(t, k.Trusted(f.dir), true)
 }
 
 func TestMasks(t *testing.T) {
@@ -247,14 +248,14 @@ func TestMasks(t *testing.T) {
 			c[2] = c[1]
 		}
 		_, got, _ := strings.Cut(diff(c[0], content{}, content{Data: []byte(c[1])}), "\n")
-		same(t, got, "+"+c[2]+"\n")
+		expect.Same(t, got, "+"+c[2]+"\n")
 	}
 }
 
 func TestThisProjectAsksNothing(t *testing.T) {
 	shipped, err := os.ReadFile("../../deepagent.toml")
-	must(t, err)
+	expect.NoError(t, err)
 	f := newClone(t, files{"deepagent.toml": string(shipped), "prompts/repo-researcher.md": "Research."})
-	same(t, Open(f.options, shipped).Held(), nil)
-	contains(t, only(t, Open(f.options, nil).Held()).Items[0], "npx")
+	expect.Same(t, Open(f.options, shipped).Held(), nil)
+	expect.Has(t, only(t, Open(f.options, nil).Held()).Items[0], "npx")
 }

@@ -4,12 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 
 	"deepagent/internal/config"
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
 
 type files = map[string]string
@@ -43,8 +42,8 @@ func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) write(name, text string) {
 	f.Helper()
-	must(f, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
-	must(f, os.WriteFile(f.path(name), []byte(text), 0o644))
+	expect.NoError(f, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
+	expect.NoError(f, os.WriteFile(f.path(name), []byte(text), 0o644))
 }
 
 func (f *folder) git(args ...string) {
@@ -60,7 +59,7 @@ func (f *folder) git(args ...string) {
 func (f *folder) start() *Keeper {
 	f.Helper()
 	k := Open(f.options, []byte(starter))
-	must(f, os.MkdirAll(k.Load().DataDir, 0o700))
+	expect.NoError(f, os.MkdirAll(k.Load().DataDir, 0o700))
 	k.Held()
 	return k
 }
@@ -68,7 +67,7 @@ func (f *folder) start() *Keeper {
 func (f *folder) during(k *Keeper, command func()) {
 	f.Helper()
 	done, err := k.Command(f.dir)
-	must(f, err)
+	expect.NoError(f, err)
 	command()
 	done()
 }
@@ -81,27 +80,6 @@ func only(t testing.TB, holds []Hold) Hold {
 	return holds[0]
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func same[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func contains(t testing.TB, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("%q is missing from:\n%s", part, text)
-	}
-}
-
 func BenchmarkKeeper(b *testing.B) {
 	f := newClone(b, files{"deepagent.toml": hostile, ".opencode.json": hostileProject, "prompt.md": "Help."})
 	k := f.start()
@@ -110,7 +88,7 @@ func BenchmarkKeeper(b *testing.B) {
 			k.Held()
 		}
 	})
-	must(b, k.TrustAll())
+	expect.NoError(b, k.TrustAll())
 	b.Run("Held", func(b *testing.B) {
 		for b.Loop() {
 			k.Held()

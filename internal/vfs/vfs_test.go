@@ -15,31 +15,25 @@ import (
 	"testing"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // setUp makes a workspace beside a file named outside. Content that starts with "->" makes a link.
 func setUp(t testing.TB, files map[string]string) (*FS, string) {
 	dir := filepath.Join(t.TempDir(), "project")
-	check(t, os.Mkdir(dir, 0o755))
-	check(t, os.WriteFile(filepath.Join(dir, "../outside"), []byte("outside"), 0o644))
+	expect.NoError(t, os.Mkdir(dir, 0o755))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "../outside"), []byte("outside"), 0o644))
 	for name, content := range files {
 		name = filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		if target, ok := strings.CutPrefix(content, "->"); !ok {
-			check(t, os.WriteFile(name, []byte(content), 0o644))
+			expect.NoError(t, os.WriteFile(name, []byte(content), 0o644))
 		} else if err := os.Symlink(strings.Replace(target, "$DIR", dir, 1), name); err != nil {
 			t.Skip("links cannot be made here:", err)
 		}
 	}
 	workspace, err := OpenWorkspace(dir)
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { workspace.Close() })
 	return &FS{Workspace: workspace, Mounts: map[string]string{"/skills/pdf": filepath.Join(dir, "src")}}, dir
 }
@@ -47,7 +41,7 @@ func setUp(t testing.TB, files map[string]string) (*FS, string) {
 func resolve(t *testing.T, files *FS, path string) Node {
 	t.Helper()
 	node, err := files.Resolve(path)
-	check(t, err)
+	expect.NoError(t, err)
 	return node
 }
 
@@ -84,7 +78,7 @@ func TestResolve(t *testing.T) {
 func TestALinkMadeAfterResolvingIsNotFollowed(t *testing.T) {
 	files, dir := setUp(t, map[string]string{".env": "secret", "ready": "->.env"})
 	node := resolve(t, files, "later")
-	check(t, os.Rename(filepath.Join(dir, "ready"), filepath.Join(dir, "later")))
+	expect.NoError(t, os.Rename(filepath.Join(dir, "ready"), filepath.Join(dir, "later")))
 	if data, err := node.ReadAll(t.Context()); !errors.Is(err, ErrChanged) {
 		t.Errorf("read %q (%v)", data, err)
 	}
@@ -92,7 +86,7 @@ func TestALinkMadeAfterResolvingIsNotFollowed(t *testing.T) {
 
 func TestPipesAreRefused(t *testing.T) {
 	files, dir := setUp(t, nil)
-	check(t, exec.Command(testkit.Need(t, "mkfifo"), filepath.Join(dir, ".gitignore")).Run())
+	expect.NoError(t, exec.Command(testkit.Need(t, "mkfifo"), filepath.Join(dir, ".gitignore")).Run())
 	if _, err := files.Open(t.Context(), ".gitignore"); !errors.Is(err, errSpecial) {
 		t.Errorf("got %v", err)
 	}
@@ -103,10 +97,10 @@ func TestPipesAreRefused(t *testing.T) {
 
 func TestReplace(t *testing.T) {
 	files, dir := setUp(t, map[string]string{"src/run": "old", "link": "->src/run", "locked": "old"})
-	check(t, os.Chmod(filepath.Join(dir, "src/run"), 0o777))
-	check(t, os.Chmod(filepath.Join(dir, "locked"), 0o444))
-	check(t, resolve(t, files, "link").Replace(t.Context(), []byte("old"), []byte("new")))
-	check(t, resolve(t, files, "a/b/c").Replace(t.Context(), nil, nil))
+	expect.NoError(t, os.Chmod(filepath.Join(dir, "src/run"), 0o777))
+	expect.NoError(t, os.Chmod(filepath.Join(dir, "locked"), 0o444))
+	expect.NoError(t, resolve(t, files, "link").Replace(t.Context(), []byte("old"), []byte("new")))
+	expect.NoError(t, resolve(t, files, "a/b/c").Replace(t.Context(), nil, nil))
 	entries, err := resolve(t, files, "src").List(t.Context())
 	if err != nil || len(entries) != 1 || runtime.GOOS != "windows" && entries[0].Mode != 0o777 {
 		t.Errorf("src holds %v (%v)", entries, err)
@@ -149,15 +143,15 @@ func TestWalkIgnoresWhatGitDoes(t *testing.T) {
 		tree[name] = ""
 	}
 	files, dir := setUp(t, tree)
-	check(t, exec.Command(git, "init", dir).Run())
-	check(t, os.MkdirAll(filepath.Join(dir, ".git/info"), 0o755))
-	check(t, os.WriteFile(filepath.Join(dir, excludeFile), []byte("private\n"), 0o644))
+	expect.NoError(t, exec.Command(git, "init", dir).Run())
+	expect.NoError(t, os.MkdirAll(filepath.Join(dir, ".git/info"), 0o755))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, excludeFile), []byte("private\n"), 0o644))
 	for _, start := range []string{".", "sub"} {
 		listed, err := exec.Command(git, "-C", dir, "-c", "core.excludesFile=", "ls-files", "--others", "--exclude-standard", start).Output()
-		check(t, err)
+		expect.NoError(t, err)
 		var adding sync.Mutex
 		var got []string
-		check(t, resolve(t, files, start).Walk(t.Context(), func(file Found) {
+		expect.NoError(t, resolve(t, files, start).Walk(t.Context(), func(file Found) {
 			adding.Lock()
 			defer adding.Unlock()
 			got = append(got, Rel(WorkspaceDir, file.Path))

@@ -36,6 +36,9 @@ func (r *request) answer() error {
 	}
 	// Before the answer, so that the very next call finds the rule.
 	if r.form("decision") == "always" {
+		if answer.Args != nil {
+			return refuse("The rule is for the call as it was proposed. Use Approve to run it with your changes.")
+		}
 		for _, rule := range ask.Rules {
 			if err := r.Store.Grant(r.ctx, r.user.Name, store.Grant{Repo: roster.GrantScope(r.chat), Pattern: rule}); err != nil {
 				return err
@@ -122,7 +125,7 @@ func (r *request) editedArguments(asked json.RawMessage) (json.RawMessage, error
 }
 
 func (r *request) permissionsPage() (err error) {
-	page := templates.Permissions{Rules: r.roster.Config.Permissions}
+	page := templates.Permissions{Rules: r.roster.Config.Permissions, ProjectRules: r.roster.Project().Permissions}
 	if page.Grants, err = r.Store.Grants(r.ctx, r.user.Name); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 )
 
 // awkward is a request with something for every server to refuse.
@@ -55,7 +56,7 @@ func TestARefusalIsGotRoundAndRemembered(t *testing.T) {
 			s.answer(t, m, awkward(test.effort))
 			again := s.answer(t, m, awkward(test.effort))
 			count, last := s.sent()
-			if holds(t, last, test.then); count != 3 || again.Notices != nil {
+			if expect.Has(t, last, test.then); count != 3 || again.Notices != nil {
 				t.Fatal(count, "requests;", again.Notices)
 			}
 		})
@@ -68,9 +69,9 @@ func TestAGuessThatDidNotHelpIsForgotten(t *testing.T) {
 	m := s.model()
 	_, err := s.ask(t, m, awkward(""))
 	wantCause(t, err, llm.Refused)
-	holds(t, s.last(), "private")
+	expect.Has(t, s.last(), "private")
 	s.answer(t, m, hello)
-	holds(t, s.last(), "temperature")
+	expect.Has(t, s.last(), "temperature")
 }
 
 func TestARefusedToolIsNamedAndSwitchedOff(t *testing.T) {
@@ -83,11 +84,11 @@ func TestARefusedToolIsNamedAndSwitchedOff(t *testing.T) {
 		for _, says := range []string{"JSON schema conversion failed", "tools.6.custom.input_schema: JSON schema is invalid"} {
 			s := serve(t, f, f.says("Hi")).refuse("tool6", 400, says)
 			m := s.model()
-			holds(t, strings.Join(s.answer(t, m, request).Notices, ""), "tool6 is switched off")
+			expect.Has(t, strings.Join(s.answer(t, m, request).Notices, ""), "tool6 is switched off")
 			before, _ := s.sent()
 			s.answer(t, m, request)
 			count, last := s.sent()
-			if holds(t, last, "tool0", "tool5", "tool7", "tool8"); count != before+1 {
+			if expect.Has(t, last, "tool0", "tool5", "tool7", "tool8"); count != before+1 {
 				t.Error("the refusal was forgotten")
 			}
 		}
@@ -122,7 +123,7 @@ func TestAnOutputAllowanceGivesWayToThePrompt(t *testing.T) {
 		s := serve(t, viaOpenAI, viaOpenAI.says("Hi")).refuse(":8000", 400, says)
 		s.settings.MaxTokens = 8000
 		s.answer(t, s.model(), hello)
-		holds(t, s.last(), `"max_tokens"`+then)
+		expect.Has(t, s.last(), `"max_tokens"`+then)
 	}
 }
 

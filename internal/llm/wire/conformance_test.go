@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"deepagent/internal/llm"
+	"deepagent/internal/testkit/expect"
 )
 
 func (f format) fullReply() string {
@@ -39,7 +40,7 @@ func TestAWholeReply(t *testing.T) {
 		if got := gist(reply, nil); got != fullGist || reply.Calls[0].ID == reply.Calls[1].ID || len(reply.Wire) > 120 {
 			t.Fatal(got, string(reply.Wire))
 		}
-		holds(t, s.last(), "Be brief.", "Lists a folder.", "!temperature", "!top_p", "!think", "!reasoning")
+		expect.Has(t, s.last(), "Be brief.", "Lists a folder.", "!temperature", "!top_p", "!think", "!reasoning")
 	})
 }
 
@@ -205,7 +206,7 @@ func TestADeadIdleConnectionIsReplaced(t *testing.T) {
 		m := s.model()
 		s.answer(t, m, hello)
 		s.answer(t, m, hello)
-		holds(t, fmt.Sprint(s.header), "!Idempotency")
+		expect.Has(t, fmt.Sprint(s.header), "!Idempotency")
 	})
 }
 
@@ -253,7 +254,7 @@ func TestOnlySilenceIsTimed(t *testing.T) {
 				}
 				reply, err := m.Stream(t.Context(), hello, func(llm.Delta) {})
 				if settings.Timeout == 5*time.Minute {
-					holds(t, wantCause(t, err, llm.Transient).Message, "timeout_seconds")
+					expect.Has(t, wantCause(t, err, llm.Transient).Message, "timeout_seconds")
 				} else if err != nil || reply.Text != "Hi" {
 					t.Fatal(reply.Text, err)
 				}
@@ -272,13 +273,13 @@ func TestSettingsReachTheServerAndSecretsGoNowhereElse(t *testing.T) {
 		s.settings.Headers = map[string]string{"X-Team": "blue"}
 		s.settings.ExtraBody = map[string]any{"seed": int64(1<<60 + 1), "stream": false}
 		s.answer(t, s.model(), hello)
-		holds(t, s.last(), `"temperature":0`, `"top_p":0.5`, ":777", `"seed":1152921504606846977`, `"stream":true`)
-		holds(t, fmt.Sprint(s.header), "Bearer "+key, "X-Team:[blue]")
+		expect.Has(t, s.last(), `"temperature":0`, `"top_p":0.5`, ":777", `"seed":1152921504606846977`, `"stream":true`)
+		expect.Has(t, fmt.Sprint(s.header), "Bearer "+key, "X-Team:[blue]")
 
 		s.settings.APIKey, s.settings.ExtraBody = "", map[string]any{"gateway": map[string]any{"api_key": key}}
 		reply, _ := s.model().Stream(t.Context(), hello, func(llm.Delta) {})
-		holds(t, s.last(), key)
-		holds(t, fmt.Sprint(s.header, string(reply.Wire)), "!"+key, "!Authorization", "!from-the-environment")
+		expect.Has(t, s.last(), key)
+		expect.Has(t, fmt.Sprint(s.header, string(reply.Wire)), "!"+key, "!Authorization", "!from-the-environment")
 	})
 }
 
@@ -324,7 +325,7 @@ func TestConcurrentCallsLearnTogether(t *testing.T) {
 		if info, _ := m.Describe(t.Context()); len(notices) != 1 || !info.NoTools {
 			t.Fatal(len(notices), "notices;", info)
 		}
-		holds(t, <-notices, "chat only")
+		expect.Has(t, <-notices, "chat only")
 	})
 }
 

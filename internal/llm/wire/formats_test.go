@@ -9,6 +9,7 @@ import (
 
 	"deepagent/internal/llm"
 	"deepagent/internal/llm/ollama"
+	"deepagent/internal/testkit/expect"
 )
 
 func TestEffortIsSpelledForEachServer(t *testing.T) {
@@ -37,10 +38,10 @@ func TestEffortIsSpelledForEachServer(t *testing.T) {
 		s.settings.Provider, s.settings.Reasoning, s.pages = test.provider, "low", test.pages
 		m, request := s.model(), hello
 		s.answer(t, m, request)
-		holds(t, s.last(), test.low)
+		expect.Has(t, s.last(), test.low)
 		request.Reasoning = "off"
 		s.answer(t, m, request)
-		holds(t, s.last(), test.off)
+		expect.Has(t, s.last(), test.off)
 	}
 }
 
@@ -62,7 +63,7 @@ func TestImagesAndResults(t *testing.T) {
 	} {
 		s := serve(t, formats[i], formats[i].says("Hi"))
 		s.answer(t, s.model(), awkward(""))
-		holds(t, s.last(), want...)
+		expect.Has(t, s.last(), want...)
 	}
 }
 
@@ -84,24 +85,24 @@ func TestOllamaGetsAWindowThatLoads(t *testing.T) {
 	s := serve(t, viaOllama, viaOllama.says("Hi")).refuse(":32768", 500, full).refuse(":16384", 500, full)
 	s.settings.ExtraBody = map[string]any{"options": map[string]any{"num_ctx": int64(32768), "top_k": 20}}
 	m := s.model()
-	holds(t, fmt.Sprint(s.answer(t, m, hello).Notices), "8192", "!16384")
-	holds(t, s.last(), `"options":{"num_ctx":8192,"top_k":20}`, `"truncate":false`, `"shift":false`)
+	expect.Has(t, fmt.Sprint(s.answer(t, m, hello).Notices), "8192", "!16384")
+	expect.Has(t, s.last(), `"options":{"num_ctx":8192,"top_k":20}`, `"truncate":false`, `"shift":false`)
 	if info, _ := m.Describe(t.Context()); info.Window != 8192 {
 		t.Error(info)
 	}
 	_, err := s.refuse("", 500, full).ask(t, m, hello)
-	holds(t, wantCause(t, err, llm.Refused).Message, "memory")
+	expect.Has(t, wantCause(t, err, llm.Refused).Message, "memory")
 }
 
 func TestSilentTruncationIsReported(t *testing.T) {
 	s := serve(t, viaOllama, viaOllama.text("Hi")+`{"done":true,"prompt_eval_count":2050}`)
 	s.settings.ContextWindow = 4096
 	reply := s.answer(t, s.model(), llm.Request{System: strings.Repeat("word ", 8000)})
-	holds(t, fmt.Sprint(reply.Notices), "dropped the start")
+	expect.Has(t, fmt.Sprint(reply.Notices), "dropped the start")
 
 	s.pages["/api/show"] = `{"capabilities":["tools"]}`
 	reply = s.answer(t, s.model(), llm.Request{Messages: []llm.Message{{Role: llm.User, Images: make([]llm.Image, 9)}}})
-	holds(t, fmt.Sprint(reply.Notices), "!dropped the start")
+	expect.Has(t, fmt.Sprint(reply.Notices), "!dropped the start")
 }
 
 func TestPull(t *testing.T) {
@@ -180,10 +181,10 @@ func TestReasoningGoesBackOnlyToItsOwnModel(t *testing.T) {
 		s := serve(t, test.format, test.stream)
 		next := stored(t, after(hello, s.answer(t, s.model(), hello)))
 		s.answer(t, s.model(), next)
-		holds(t, s.last(), test.want)
+		expect.Has(t, s.last(), test.want)
 		s.settings.Name = "another"
 		s.answer(t, s.model(), next)
-		holds(t, s.last(), "!c2ln", "!hmm")
+		expect.Has(t, s.last(), "!c2ln", "!hmm")
 	}
 }
 
@@ -191,7 +192,7 @@ func TestReasoningIsKeptFromAServerThatRefusesIt(t *testing.T) {
 	s := serve(t, viaOpenAI, viaOpenAI.fullReply()).refuse("hmm", 400, "'messages.2': property 'reasoning_content' is unsupported")
 	m := s.model()
 	s.answer(t, m, after(hello, s.answer(t, m, hello)))
-	holds(t, s.last(), "!reasoning")
+	expect.Has(t, s.last(), "!reasoning")
 }
 
 func TestRefusedSignaturesAreDroppedButLaterOnesKept(t *testing.T) {
@@ -204,7 +205,7 @@ func TestRefusedSignaturesAreDroppedButLaterOnesKept(t *testing.T) {
 	s.refuse("c2ln", 400, "messages.1.content.0: Invalid `signature` in `thinking` block")
 	s.answer(t, m, after(request, s.answer(t, m, request)))
 	count, last := s.sent()
-	if holds(t, last, "bmV3"); count != 4 || strings.Count(last, "cache_control") != 2 {
+	if expect.Has(t, last, "bmV3"); count != 4 || strings.Count(last, "cache_control") != 2 {
 		t.Fatal(count, last)
 	}
 }

@@ -245,16 +245,6 @@ func wantCause(t *testing.T, err error, cause llm.Cause) llm.Error {
 	return *failed
 }
 
-// holds checks for each part, or for its absence if it starts with "!".
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if part, absent := strings.CutPrefix(part, "!"); strings.Contains(text, part) == absent {
-			t.Errorf("%s should be there: %t\n%s", part, !absent, text)
-		}
-	}
-}
-
 // canned is a transport that answers every chat request from memory.
 type canned func() io.Reader
 

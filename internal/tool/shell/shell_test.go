@@ -16,26 +16,20 @@ import (
 	"deepagent/internal/config"
 	"deepagent/internal/permission"
 	"deepagent/internal/sandbox"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func workspace(t testing.TB) string {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	must(t, os.MkdirAll(dir+"/sub/deep", 0o755))
+	expect.NoError(t, err)
+	expect.NoError(t, os.MkdirAll(dir+"/sub/deep", 0o755))
 	for _, name := range []string{".env", "sub/server.key", "a.go"} {
-		must(t, os.WriteFile(dir+"/"+name, nil, 0o644))
+		expect.NoError(t, os.WriteFile(dir+"/"+name, nil, 0o644))
 	}
 	for link, target := range map[string]string{"plain": ".env", "dangling": "deepagent.toml", "down": "sub/deep", "loop": "loop"} {
-		must(t, os.Symlink(target, dir+"/"+link))
+		expect.NoError(t, os.Symlink(target, dir+"/"+link))
 	}
 	return dir
 }
@@ -69,7 +63,7 @@ func TestNeeds(t *testing.T) {
 		`git commit -c HEAD; bash build.sh`:     "run git commit -c HEAD; run bash build.sh",
 	} {
 		needs, err := needsOf(line, dir, "/nowhere")
-		must(t, err)
+		expect.NoError(t, err)
 		var got []string
 		for _, need := range needs {
 			if need.Vague {
@@ -86,7 +80,7 @@ func TestNeeds(t *testing.T) {
 func verdict(t *testing.T, policy permission.Policy, dir, line string) permission.Verdict {
 	t.Helper()
 	needs, err := needsOf(line, dir, "/nowhere")
-	must(t, err)
+	expect.NoError(t, err)
 	return policy.Check("execute", needs)
 }
 
@@ -132,9 +126,9 @@ func plan(dir string, settings config.Sandbox, env *tool.Env, arguments args) (t
 func execute(t *testing.T, dir string, env *tool.Env, arguments args) thread.Result {
 	t.Helper()
 	action, err := plan(dir, config.Sandbox{}, env, arguments)
-	must(t, err)
+	expect.NoError(t, err)
 	result, err := action.Run(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	return result
 }
 
@@ -236,7 +230,7 @@ func TestOutputIsTheSameHoweverItIsSplit(t *testing.T) {
 		})
 		for chunk := range slices.Chunk(raw, size) {
 			_, err := output.Write(chunk)
-			must(t, err)
+			expect.NoError(t, err)
 		}
 		if got := output.finish(); got != want {
 			t.Fatalf("in pieces of %d: %q", size, got)

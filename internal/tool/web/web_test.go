@@ -14,6 +14,7 @@ import (
 
 	"deepagent/internal/config"
 	"deepagent/internal/permission"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/tool"
 )
 
@@ -49,15 +50,6 @@ func call(t testing.TB, which tool.Tool, value string) string {
 		return err.Error()
 	}
 	return result.Text
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if unwanted, lacks := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == lacks {
-			t.Errorf("want %q of:\n%.2000s", part, text)
-		}
-	}
 }
 
 func TestDefinitionsStaySmall(t *testing.T) {
@@ -106,10 +98,10 @@ func TestRedirectsStayOnTheirHost(t *testing.T) {
 		}
 		fmt.Fprintf(w, "arrived with %d cookies", len(r.Cookies()))
 	})
-	has(t, call(t, allowing(site), site.URL+"/near"), "arrived with 0 cookies")
-	has(t, call(t, allowing(site), site.URL+"/away"), "another site: "+denied.URL+"/x")
-	has(t, call(t, allowing(site), site.URL+"/loop"), "too many times")
-	has(t, call(t, Fetch(), denied.URL), "private or local")
+	expect.Has(t, call(t, allowing(site), site.URL+"/near"), "arrived with 0 cookies")
+	expect.Has(t, call(t, allowing(site), site.URL+"/away"), "another site: "+denied.URL+"/x")
+	expect.Has(t, call(t, allowing(site), site.URL+"/loop"), "too many times")
+	expect.Has(t, call(t, Fetch(), denied.URL), "private or local")
 }
 
 func article(paragraphs int) string {
@@ -148,7 +140,7 @@ func TestContentOfEveryKind(t *testing.T) {
 				defer packed.Close()
 				_, _ = io.WriteString(packed, c.body)
 			})
-			has(t, call(t, allowing(site), site.URL+"/tea/green"), c.want...)
+			expect.Has(t, call(t, allowing(site), site.URL+"/tea/green"), c.want...)
 		})
 	}
 }
@@ -180,7 +172,7 @@ func TestEveryEngine(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		})
-		has(t, call(t, Search(config.Search{Engine: c.engine, URL: engine.URL, APIKey: "key"}), " tea &\ncake"), c.want)
+		expect.Has(t, call(t, Search(config.Search{Engine: c.engine, URL: engine.URL, APIKey: "key"}), " tea &\ncake"), c.want)
 	}
 }
 
