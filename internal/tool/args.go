@@ -88,7 +88,7 @@ func (s *schema) conformFields(fields map[string]any) error {
 		}
 	}
 	if missing := s.missing(fields); missing != nil {
-		return fmt.Errorf("The argument %q is missing. The arguments are: %s.", missing[0], strings.Join(s.Properties.names(), ", "))
+		return fmt.Errorf("The argument %q is missing, so call the tool again with it. The arguments are: %s.", missing[0], strings.Join(s.Properties.names(), ", "))
 	}
 	return nil
 }

@@ -13,13 +13,13 @@ import (
 var writeText string
 
 type writeArgs struct {
-	FilePath string `json:"file_path"`
+	FilePath string `json:"file_path" doc:"such as /workspace/notes.txt"`
 	Content  string `json:"content"`
 }
 
 func planWrite(ctx context.Context, env *tool.Env, args writeArgs) (tool.Action, error) {
 	if strings.HasSuffix(args.FilePath, "/") {
-		return tool.Action{}, fmt.Errorf("%s names a folder. Give a file's path; its folders are made for you.", args.FilePath)
+		return tool.Action{}, fmt.Errorf("%s names a folder. Call write_file again with the file's name at the end of file_path, as in %[1]sname.txt.", args.FilePath)
 	}
 	node, err := env.Files.Resolve(args.FilePath)
 	if err != nil {
