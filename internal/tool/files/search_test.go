@@ -113,3 +113,10 @@ func BenchmarkGrepGoSource(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkGlobGoSource(b *testing.B) {
+	d := openDesk(b, filepath.Join(build.Default.GOROOT, "src"))
+	for b.Loop() {
+		d.call("glob", args{"pattern": "**/*_plan9.go"})
+	}
+}
