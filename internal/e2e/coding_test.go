@@ -230,6 +230,7 @@ func TestARepositoryHasItsOwnAgentAndWaitsToBeTrusted(t *testing.T) {
 
 	page := visit(t, s)
 	page.open(s.url + "/?repo=clone")
+	page.until(`performance.getEntriesByType("resource").some(({ name }) => name.includes("/around"))`)
 	page.click("Review")
 	page.click("Trust")
 	page.until(`!named("Trust")`)

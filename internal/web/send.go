@@ -62,26 +62,35 @@ func (r *request) send() error {
 		r.chat.Mode = mode
 		return r.changed(r.Store.Configure(r.ctx, r.chat.Key, r.chat.Settings))
 	}
-	if said != nil && said.Aside && r.chat.Running {
-		// Left to wait, it would cancel the first call that the run asks about.
-		if state, err := r.Runner.State(r.ctx, r.chat); err != nil {
-			return err
-		} else if state.Run != nil && !state.Run.Aside {
-			return refuse("The agent is still working. Wait or press Stop, then give the command.")
-		}
+	if said == nil || said.Aside {
+		err = r.readyForCommand(said != nil)
+	} else if roster.IsBuiltin(r.chat.Title) { // a chat that began with /mode has no name yet
+		err = r.Store.Rename(r.ctx, r.chat.Key, thread.Title(said.Text))
 	}
-	if command := said == nil || said.Aside; command && r.chat.Waiting {
-		return refuse("Answer the open request first, then give the command.")
-	} else if !command && roster.IsBuiltin(r.chat.Title) { // a chat that began with /mode has no name yet
-		if err := r.Store.Rename(r.ctx, r.chat.Key, thread.Title(said.Text)); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	delivery.Thread = r.chat
 	if _, err := r.Runner.Deliver(r.ctx, delivery); err != nil {
 		return err
 	}
 	return r.done()
+}
+
+// readyForCommand refuses a built-in command that would cancel a request for
+// approval: one that is open or, for an aside, one that the run may yet make.
+func (r *request) readyForCommand(aside bool) error {
+	if r.chat.Waiting {
+		return refuse("Answer the open request first, then give the command.")
+	}
+	if !aside || !r.chat.Running {
+		return nil
+	}
+	state, err := r.Runner.State(r.ctx, r.chat)
+	if err == nil && state.Run != nil && !state.Run.Aside && (state.Due || state.Calls != nil) {
+		return refuse("The agent is still working. Wait or press Stop, then give the command.")
+	}
+	return err
 }
 
 // typed returns the form's text as it was typed: a browser sends line ends as CRLF.

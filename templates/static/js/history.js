@@ -49,6 +49,7 @@ on("submit", "#delete form", async () => {
 onHtmx("config:request", ({ ctx }, source) => {
   if (source.id !== "search") return;
   ctx.request.body.set("chat", decodeURIComponent($("#stream").dataset.url?.match(/\/chat\/([^/]+)\/events$/)?.[1] ?? ""));
+  ctx.request.body.set("repo", new URLSearchParams(location.search).get("repo") ?? "");
   ctx.request.body.set("shown", all(".chat-row").length);
 });
 
