@@ -40,11 +40,14 @@ func Same[T any](t testing.TB, got, want T) {
 	}
 }
 
-// Has checks that a text holds each of the parts.
+// Has checks that a text holds each of the parts. For tables, a part that
+// starts with "!" is one that it must lack.
 func Has(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
+		if unwanted, negated := strings.CutPrefix(part, "!"); negated {
+			Lacks(t, text, unwanted)
+		} else if !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%.3000s", part, text)
 		}
 	}
