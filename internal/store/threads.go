@@ -148,9 +148,9 @@ func (s *Store) DeleteThread(ctx context.Context, key string) error {
 
 // Change says that some process has changed a thread.
 type Change struct {
-	Key, Parent, Owner string
-	Lease              string
-	At                 int64
+	Key, Owner string
+	Lease      string
+	At         int64
 }
 
 // ChangedSince lists the threads that changed after a time of the database's
@@ -160,7 +160,7 @@ func (s *Store) ChangedSince(ctx context.Context, since int64) ([]Change, int64,
 	if err != nil {
 		return nil, since, err
 	}
-	changes, err := all(ctx, s.reader, func(rows *sql.Rows, c *Change) error { return rows.Scan(&c.Key, &c.Parent, &c.Owner, &c.Lease, &c.At) },
-		`SELECT key, coalesce(parent, ''), owner, lease, changed_at FROM threads WHERE changed_at > $1`, since)
+	changes, err := all(ctx, s.reader, func(rows *sql.Rows, c *Change) error { return rows.Scan(&c.Key, &c.Owner, &c.Lease, &c.At) },
+		`SELECT key, owner, lease, changed_at FROM threads WHERE changed_at > $1`, since)
 	return changes, now, err
 }

@@ -67,9 +67,6 @@ func (m *Model) Describe(context.Context) (llm.Info, error) {
 	return llm.Info{Window: cmp.Or(m.Window, defaultWindow), Vision: !m.Blind}, nil
 }
 
-// List names the one model that there is.
-func (m *Model) List(context.Context) ([]string, error) { return []string{"scripted"}, nil }
-
 // Stream implements llm.Model.
 func (m *Model) Stream(ctx context.Context, request llm.Request, emit func(llm.Delta)) (got llm.Reply, err error) {
 	script := m.Script(ctx, describe(request))
