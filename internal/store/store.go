@@ -3,7 +3,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"strings"
 )
@@ -44,9 +43,6 @@ func (s *Store) Close() (err error) {
 	}
 	return err
 }
-
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.reader.db.PingContext(ctx) }
 
 // clean makes any text storable: PostgreSQL refuses NUL and bad UTF-8.
 func clean(text string) string {
