@@ -13,12 +13,9 @@ import (
 	"deepagent/internal/vfs"
 )
 
-const (
-	memoryFile = vfs.MemoriesDir + "/AGENTS.md"
-	// bytesPerToken turns a share of the window into bytes. It is on the low
-	// side, because tool output is denser than prose.
-	bytesPerToken = 3
-)
+// bytesPerToken turns a share of the window into bytes. It is on the low
+// side, because tool output is denser than prose.
+const bytesPerToken = 3
 
 // prompt is the fixed part of this run's requests.
 type prompt struct {
@@ -82,11 +79,11 @@ func (r *run) memory(ctx context.Context) (string, error) {
 			return last.Memory, err
 		}
 	}
-	notes, err := r.Files.Memories.Read(ctx, memoryFile)
+	notes, err := r.Files.Memories.Read(ctx, vfs.MainMemory)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(notes) == 0 {
 		return "", nil
 	}
-	return "Your notes about this user, from " + memoryFile + ":\n" + thread.Clip(string(notes), r.info.Window/10*bytesPerToken), err
+	return "Your notes about this user, from " + vfs.MainMemory + ":\n" + thread.Clip(string(notes), r.info.Window/10*bytesPerToken), err
 }
 
 // request returns the next call with its pictures filled in.

@@ -14,8 +14,6 @@ import (
 	"deepagent/internal/thread"
 )
 
-const longestID = 256
-
 // Input is what a client posts to start a run.
 type Input struct {
 	ThreadID string    `json:"threadId"`
@@ -99,16 +97,16 @@ func Parse(body []byte) (*Input, error) {
 		return nil, fmt.Errorf("the body is not JSON: %w", err)
 	}
 	switch {
-	case input.ThreadID == "" || len(input.ThreadID) > longestID:
-		return nil, fmt.Errorf("threadId is required, and at most %d bytes long", longestID)
+	case input.ThreadID == "" || len(input.ThreadID) > thread.LongestID:
+		return nil, fmt.Errorf("threadId is required, and at most %d bytes long", thread.LongestID)
 	case input.RunID == "":
 		return nil, errors.New("runId is required")
 	case input.Messages == nil:
 		return nil, errors.New("messages is required")
 	}
 	for i, message := range input.Messages {
-		if message.ID == "" || len(message.ID) > longestID {
-			return nil, fmt.Errorf("messages[%d].id is required, and at most %d bytes long", i, longestID)
+		if message.ID == "" || len(message.ID) > thread.LongestID {
+			return nil, fmt.Errorf("messages[%d].id is required, and at most %d bytes long", i, thread.LongestID)
 		}
 	}
 	return &input, nil

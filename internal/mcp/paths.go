@@ -10,6 +10,7 @@ import (
 
 	"deepagent/internal/config"
 	"deepagent/internal/permission"
+	"deepagent/internal/vfs"
 )
 
 // The last word of an argument's name hints at what it holds.
@@ -139,9 +140,7 @@ func (f *pathFinder) note(path string) {
 func (f *pathFinder) add(path string) {
 	clean := filepath.Clean(path)
 	for _, file := range []string{config.RealPath(path), config.RealPath(clean), filepath.Join(config.RealPath(filepath.Dir(clean)), filepath.Base(clean))} {
-		if inside, err := filepath.Rel(f.workspace, file); err == nil && filepath.IsLocal(inside) {
-			file = inside
-		}
+		file, _ = vfs.Within(f.workspace, file)
 		if f.found == nil {
 			f.found = map[string]bool{}
 		}

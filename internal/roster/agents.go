@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -197,10 +196,7 @@ func (b *builder) mask(text string) string {
 }
 
 func (b *builder) policy() permission.Policy {
-	file := config.RealPath(b.Config.Path)
-	if inside, err := filepath.Rel(b.site.dir, file); err == nil && filepath.IsLocal(inside) {
-		file = inside
-	}
+	file, _ := vfs.Within(b.site.dir, config.RealPath(b.Config.Path))
 	policy := permission.Policy{ConfigFile: file, Rules: permission.RulesOf(b.Config.Permissions)}
 	// Any rule outranks the bare "*", so a folder's ask would loosen the user's deny.
 	closed := b.Config.Permissions["*"] == string(permission.Deny)

@@ -10,6 +10,7 @@ import (
 	"deepagent/internal/llm"
 	"deepagent/internal/permission"
 	"deepagent/internal/thread"
+	"deepagent/internal/vfs"
 )
 
 // Shares of the window, in bytes per token of it: at about four bytes a token,
@@ -53,7 +54,7 @@ func (b *builder) instructions(role role, settings config.Model, window int) str
 // link to a file which the agent may not read, so links are checked.
 func (s site) notes() string {
 	file := config.RealPath(filepath.Join(s.dir, projectNotes))
-	if inside, err := filepath.Rel(s.dir, file); err != nil || !filepath.IsLocal(inside) || permission.Secret(file) {
+	if _, inside := vfs.Within(s.dir, file); !inside || permission.Secret(file) {
 		return ""
 	}
 	text, _ := config.ReadText(file) // most folders have none

@@ -8,6 +8,9 @@ import (
 	"deepagent/internal/llm"
 )
 
+// LongestID is the most bytes in a thread or message id that a client chooses.
+const LongestID = 256
+
 // Event is one entry of a thread's log. It follows the entry before it, unless
 // its body is a jump: see Event.After.
 type Event struct {

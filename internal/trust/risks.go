@@ -11,6 +11,7 @@ import (
 
 	"deepagent/internal/config"
 	"deepagent/internal/permission"
+	"deepagent/internal/vfs"
 )
 
 const howToTrust = "An administrator can trust it on the page, or start deepagent with --trust."
@@ -170,9 +171,9 @@ func pathRisks(c *config.Config) (risks []risk) {
 
 func ordinary(c *config.Config, path string) bool {
 	return slices.ContainsFunc([]string{c.Workspace, config.RealPath(filepath.Dir(c.Path))}, func(root string) bool {
-		rest, err := filepath.Rel(root, path)
+		rest, inside := vfs.Within(root, path)
 		parts := strings.Split(strings.ToLower(filepath.ToSlash(rest)), "/")
-		return err == nil && filepath.IsLocal(rest) && !permission.Secret(rest) && !slices.Contains(parts, ".git")
+		return inside && !permission.Secret(rest) && !slices.Contains(parts, ".git")
 	})
 }
 

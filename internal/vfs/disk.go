@@ -55,8 +55,8 @@ func (d disk) follow(name string) (string, error) {
 	for range maxPath {
 		found, err := filepath.EvalSymlinks(host)
 		if err == nil {
-			rel, err := filepath.Rel(d.host, filepath.Join(found, missing))
-			if err != nil || !filepath.IsLocal(rel) {
+			rel, inside := Within(d.host, filepath.Join(found, missing))
+			if !inside {
 				return "", errOutside
 			}
 			return path.Join(d.top, filepath.ToSlash(rel)), nil

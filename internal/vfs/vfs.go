@@ -21,6 +21,9 @@ const (
 	MemoriesDir  = "/memories"
 )
 
+// MainMemory is the memory that every run is shown.
+const MainMemory = MemoriesDir + "/AGENTS.md"
+
 const maxPath = 1024
 
 // FS is the files that one run can reach.

@@ -48,7 +48,7 @@ func (w *Workspace) fromHost(name string) (string, bool) {
 		}
 	}
 	for _, dir := range []string{w.given, w.disk.host} {
-		if rel, err := filepath.Rel(dir, name); err == nil && filepath.IsLocal(rel) {
+		if rel, inside := Within(dir, name); inside {
 			return filepath.ToSlash(rel), true
 		}
 	}

@@ -38,16 +38,14 @@ func (r *request) reconnect() error {
 	return r.servers()
 }
 
-const mainMemory = vfs.MemoriesDir + "/AGENTS.md"
-
 func (r *request) memoriesPage() error {
 	entries, err := r.Store.Memories(r.user.Name).List(r.ctx)
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(entry vfs.Entry) bool { return entry.Path == mainMemory })
+	entries = slices.DeleteFunc(entries, func(entry vfs.Entry) bool { return entry.Path == vfs.MainMemory })
 	memories := make([]templates.Memory, len(entries)+1)
-	for i, entry := range append([]vfs.Entry{{Path: mainMemory}}, entries...) {
+	for i, entry := range append([]vfs.Entry{{Path: vfs.MainMemory}}, entries...) {
 		if memories[i], err = r.memory(entry.Path); err != nil {
 			return err
 		}
@@ -60,7 +58,7 @@ func (r *request) memory(file string) (templates.Memory, error) {
 		return templates.Memory{}, store.ErrNotFound
 	}
 	data, err := r.Store.Memories(r.user.Name).Read(r.ctx, file)
-	if errors.Is(err, fs.ErrNotExist) && file == mainMemory {
+	if errors.Is(err, fs.ErrNotExist) && file == vfs.MainMemory {
 		return templates.Memory{Path: file}, nil
 	}
 	return templates.Memory{Path: file, Text: string(data), Version: thread.BlobName(data)}, err
@@ -89,8 +87,8 @@ func (r *request) deleteMemory() error {
 	if err == nil {
 		err = r.Store.Memories(r.user.Name).Delete(r.ctx, memory.Path)
 	}
-	if err != nil || memory.Path != mainMemory {
+	if err != nil || memory.Path != vfs.MainMemory {
 		return err
 	}
-	return r.render(templates.MemoryCard(templates.Memory{Path: mainMemory}))
+	return r.render(templates.MemoryCard(templates.Memory{Path: vfs.MainMemory}))
 }

@@ -20,13 +20,11 @@ import (
 	"deepagent/templates"
 )
 
-const longestID = 256
-
 // startChat sends a new chat's first message. The page chose the chat's id, so
 // sending again after a lost answer makes no second chat.
 func (r *request) startChat() error {
 	id := r.param("id")
-	if id == "" || len(id) > longestID {
+	if id == "" || len(id) > thread.LongestID {
 		return store.ErrNotFound
 	}
 	delivery, err := r.message()
@@ -99,7 +97,7 @@ func (r *request) typed() string { return strings.ReplaceAll(r.c.FormValue("text
 // message reads the composer's form.
 func (r *request) message() (delivery store.Delivery, err error) {
 	said := &thread.Said{ID: cmp.Or(r.c.FormValue("id"), llm.NewID("msg")), Text: r.typed()}
-	if len(said.ID) > longestID {
+	if len(said.ID) > thread.LongestID {
 		return delivery, refuse("The message's id is too long.")
 	}
 	if err := r.addOpenFile(said); err != nil {

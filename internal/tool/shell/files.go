@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"deepagent/internal/permission"
+	"deepagent/internal/vfs"
 )
 
 const (
@@ -84,9 +85,7 @@ func (s *survey) files(name string, at places) (targets []string) {
 }
 
 func (s *survey) target(path string) string {
-	if inside, err := filepath.Rel(s.workspace, path); err == nil && filepath.IsLocal(inside) {
-		path = inside
-	}
+	path, _ = vfs.Within(s.workspace, path)
 	return filepath.ToSlash(path)
 }
 
