@@ -63,6 +63,8 @@ type Places struct {
 
 type commands struct {
 	Places
+	Version versionFlag `help:"Print the version."`
+
 	Serve serveCommand  `cmd:"" default:"withargs" help:"Serve the chat page and the APIs (the default)."`
 	Run   runCommand    `cmd:"" help:"Run one turn without a page."`
 	Check checkCommand  `cmd:"" help:"Check the settings, then try the database, model and MCP servers."`
