@@ -64,6 +64,9 @@ func (b *batch) wait(ctx context.Context) error {
 		return b.log.Collect()
 	case out := <-b.done:
 		delete(b.running, out.call.ID)
+		if pause, ok := errors.AsType[*tool.Pause](out.err); ok {
+			return b.interrupt(out.call, pause)
+		}
 		if out.err != nil && out.result.Text != "" && !errors.Is(out.err, errPaused) && errors.Is(context.Cause(ctx), ErrStopped) {
 			out.err = cutShort(out.result.Text)
 		} else if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
@@ -71,6 +74,17 @@ func (b *batch) wait(ctx context.Context) error {
 		}
 		return b.finish(ctx, out)
 	}
+}
+
+// interrupt logs the question with which a running call has stopped.
+func (b *batch) interrupt(call *thread.Call, pause *tool.Pause) error {
+	pause.Question.Text = b.Mask(pause.Question.Text)
+	ask := &thread.Asked{ID: nextAskID(call), Via: call.ID, Tool: call.Name, Args: call.Arguments(), Question: &pause.Question, Memo: pause.Memo, Held: pause.Held}
+	if ask.Memo == nil {
+		ask.Memo = []byte("{}")
+	}
+	defer b.forward(ask)
+	return b.log.Append(ask)
 }
 
 // cutShort is what a call had printed when the user stopped it.

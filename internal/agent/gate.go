@@ -48,7 +48,7 @@ func (b *batch) refusal(call *thread.Call) error {
 	case !known:
 		_, err := tool.Choose("tool", call.Name, b.offered(), func(t llm.Tool) string { return t.Name })
 		return err
-	case answer != nil && !answer.Approved:
+	case answer != nil && !answer.Approved && call.Memo() == nil && !call.Own.Frontend():
 		return rejection(answer.Reason)
 	}
 	return nil
@@ -82,13 +82,16 @@ func (b *batch) examine(ctx context.Context, call *thread.Call) (tool.Action, *t
 	if verdict.Deny {
 		return action, nil, errors.New(verdict.Why)
 	}
+	if call.Memo() != nil {
+		return action, nil, nil // it was allowed before it began
+	}
 	if moved || answer == nil && (verdict.Ask || action.Question != nil) {
 		ask := &thread.Asked{
 			ID: call.ID, Via: call.ID, Tool: call.Name, Args: call.Arguments(), Preview: b.masked(action.Preview),
 			Guard: verdict.Guard, Rules: verdict.Rules, Question: action.Question, Again: moved,
 		}
 		if moved {
-			ask.ID = fmt.Sprint(call.ID, "-", len(call.Asked)+1)
+			ask.ID = nextAskID(call)
 		}
 		return action, ask, nil
 	}
@@ -97,6 +100,8 @@ func (b *batch) examine(ctx context.Context, call *thread.Call) (tool.Action, *t
 	}
 	return action, nil, nil
 }
+
+func nextAskID(call *thread.Call) string { return fmt.Sprint(call.ID, "-", len(call.Asked)+1) }
 
 // policyFor adds what the user has said to the configured rules, and refuses a
 // call that the mode rules out.
@@ -144,7 +149,10 @@ func (b *batch) plan(ctx context.Context, call *thread.Call, shown bool) (action
 		Seen: func(path string) string { return b.state.Seen[path] },
 	}
 	if answer := call.Answer(); answer != nil {
-		env.Reply = answer.Reason
+		env.Reply, env.Declined, env.Memo = answer.Reason, !answer.Approved, call.Memo()
+	}
+	if len(b.state.Values) > 0 {
+		env.State = b.state.Values.JSON()
 	}
 	return b.tools[call.Name].Plan(ctx, env, call.Arguments())
 }

@@ -49,6 +49,9 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 		event.Images[i].Blob, event.Images[i].Data = b.log.Keep(image.Data), nil
 	}
 	event.Note = b.remark(out.call, &event.Result)
+	if event.State != nil && b.state.Values.Patched(event.State).Size() > thread.MostSharedBytes {
+		event.State, event.Note = nil, "The shared state was not changed, because it would pass its limit of 1 MB."
+	}
 	return b.log.Append(event)
 }
 

@@ -57,7 +57,7 @@ func (r *run) planTask(_ context.Context, env *tool.Env, args TaskArgs) (tool.Ac
 	if err != nil {
 		return tool.Action{}, err
 	}
-	answers := maps.Clone(r.state.Call(env.Call).Asked)
+	answers, shared := maps.Clone(r.state.Call(env.Call).Asked), r.state.Values
 	return tool.Action{Run: func(ctx context.Context) (thread.Result, error) {
 		select {
 		case r.seats <- struct{}{}:
@@ -67,7 +67,7 @@ func (r *run) planTask(_ context.Context, env *tool.Env, args TaskArgs) (tool.Ac
 		}
 		log, err := r.log.Child(env.Call, subagent.Name)
 		if err == nil {
-			err = open(log, args.Description, answers)
+			err = open(log, args.Description, shared, answers)
 		}
 		if err != nil {
 			return thread.Result{}, err
@@ -77,13 +77,16 @@ func (r *run) planTask(_ context.Context, env *tool.Env, args TaskArgs) (tool.Ac
 }
 
 // open starts a subagent's next run, with its task or with the answers that it paused for.
-func open(log Log, task string, answers map[string]*thread.Answered) error {
+func open(log Log, task string, shared thread.Values, answers map[string]*thread.Answered) error {
 	state := log.State()
 	var events []thread.Body
 	if state.Run == nil {
 		events = append(events, &thread.RunStarted{Run: llm.NewID("run"), After: state.Head})
 	}
 	if state.Head == 0 {
+		if len(shared) > 0 {
+			events = append(events, &thread.Shared{Set: shared, Inherited: true})
+		}
 		events = append(events, &thread.Said{ID: llm.NewID("msg"), Text: task})
 	}
 	for _, ask := range state.Asks {
@@ -108,7 +111,7 @@ func (r *run) supervise(ctx context.Context, subagent Subagent, call string, log
 		return thread.Result{}, err
 	}
 	state := log.State()
-	result := thread.Result{Text: state.Answer, View: thread.View{Files: state.ChangedSince(0)}}
+	result := thread.Result{Text: state.Answer, View: thread.View{Files: state.ChangedSince(0)}, State: state.Values.PatchFrom(state.Inherited)}
 	switch end.Status {
 	case thread.Paused:
 		for _, ask := range state.Asks {

@@ -53,10 +53,16 @@ func (*Shortened) Kind() string { return "shortened" }
 // Kind names the body in storage.
 func (*ModeChanged) Kind() string { return "mode" }
 
+// Kind names the body in storage.
+func (*Shared) Kind() string { return "shared" }
+
+// Kind names the body in storage.
+func (*Client) Kind() string { return "client" }
+
 var blanks = kinds(
 	blank[RunStarted], blank[RunFinished], blank[Switched], blank[Said], blank[Replied], blank[Asked], blank[Answered],
 	blank[ToolStarted], blank[ToolFinished], blank[Noted], blank[Notice], blank[Compacted], blank[Shortened],
-	blank[ModeChanged], blank[Stop], blank[Resume],
+	blank[ModeChanged], blank[Shared], blank[Client], blank[Stop], blank[Resume],
 )
 
 func blank[T any, P interface {

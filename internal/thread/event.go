@@ -42,6 +42,8 @@ type RunStarted struct {
 	Compact bool `json:"compact,omitempty"`
 	// Aside means that it only serves a command: see Said.Aside.
 	Aside bool `json:"aside,omitempty"`
+	// Client means that the latest Client is there to run its tools.
+	Client bool `json:"client,omitempty"`
 }
 
 // Switched makes another version the current one.
@@ -118,13 +120,23 @@ type Asked struct {
 	// Again means that a file changed after an earlier request showed its diff.
 	Again    bool      `json:"again,omitempty"`
 	Question *Question `json:"question,omitempty"`
+	// Memo is set when a running call asks, and Held if it lives on meanwhile: see tool.Pause.
+	Memo json.RawMessage `json:"memo,omitempty"`
+	Held bool            `json:"held,omitempty"`
 }
+
+// Frontend reports whether the request is for the result of a client's own tool.
+func (a *Asked) Frontend() bool { return a.Question != nil && a.Question.Frontend }
 
 // Question is answered in words, with Answered.Reason, instead of yes or no.
 type Question struct {
 	Text    string   `json:"text"`
 	Options []string `json:"options,omitempty"`
 	Closed  bool     `json:"closed,omitempty"` // only the options make sense
+	// Schema describes a form. The answer is then a JSON object, or else plain words.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Frontend means that the answer is the result of a tool that the client runs.
+	Frontend bool `json:"frontend,omitempty"`
 }
 
 // Answered settles an Asked.

@@ -18,6 +18,10 @@ type Mail struct {
 // has paused.
 type Stop struct {
 	Run string `json:"run,omitempty"`
+	// Drop discards the run's mail if the run has yet to start.
+	Drop bool `json:"drop,omitempty"`
+	// Undo also returns the thread to where it stood before the run.
+	Undo bool `json:"undo,omitempty"`
 }
 
 // Ends reports whether the Stop is meant for this run.

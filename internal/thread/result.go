@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type Result struct {
 	Seen map[string]string `json:"seen,omitempty"`
 	// Todos, when not nil, replaces the task list.
 	Todos []Todo `json:"todos,omitzero"`
+	// State is a JSON merge patch for the shared state.
+	State json.RawMessage `json:"state,omitempty"`
 	// Loaded names tools that are offered to the model from now on.
 	Loaded []string `json:"loaded,omitempty"`
 	// Tell is all that the model hears of a command: see Said.Aside.

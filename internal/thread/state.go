@@ -12,6 +12,9 @@ import (
 type State struct {
 	Head int64       // the last event applied
 	Run  *RunStarted // the run that has not finished, or nil
+	// Latest is the last run to have started, and Ended how the last one ended.
+	Latest *RunStarted
+	Ended  *RunFinished
 	// Steps counts the model's replies in this run.
 	Steps int
 
@@ -32,6 +35,12 @@ type State struct {
 	Notices []string          // what people have been told already
 	Cycles  Cycles
 	Mode    Mode
+	Client  Client
+	Values  Values
+	// Inherited is what Values began as, in a subagent's thread.
+	Inherited Values
+	// Sharing means that a client has put something of its own in Values.
+	Sharing bool
 	// Replaced counts the bytes of text that summaries have taken the place of.
 	Replaced int
 
@@ -68,6 +77,14 @@ func (c *Call) Answer() *Answered {
 	return c.Asked[c.Own.ID]
 }
 
+// Memo returns what the call left for itself when it stopped to ask, or nil.
+func (c *Call) Memo() json.RawMessage {
+	if c.Own == nil {
+		return nil
+	}
+	return c.Own.Memo
+}
+
 // Arguments returns what the call is to run with, which a person may have edited.
 func (c *Call) Arguments() json.RawMessage {
 	switch answer := c.Answer(); {
@@ -90,17 +107,26 @@ func Fold(path []Event) *State {
 
 // Apply moves the state on by one event.
 func (s *State) Apply(event Event) {
-	s.Head = event.Seq
+	s.Head, s.Values = event.Seq, s.Values.After(event.Body)
 	switch body := event.Body.(type) {
 	case *RunStarted:
-		s.Run, s.Steps = body, 0
+		s.Run, s.Latest, s.Steps = body, body, 0
 	case *RunFinished:
-		s.Run = nil
+		s.Run, s.Ended = nil, body
 		if body.Status != Paused {
 			s.Cycles = nil
 		}
 	case *Said:
 		s.tell(event)
+	case *Client:
+		s.Client = *body
+	case *Shared:
+		if body.Inherited {
+			s.Inherited = body.Set
+		} else {
+			s.Sharing = true
+			s.tell(event)
+		}
 	case *Noted:
 		s.tell(event)
 		s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return body.Task != nil && ask.Task == body.Task.ID })
@@ -113,7 +139,7 @@ func (s *State) Apply(event Event) {
 		if call := s.Call(body.Via); call != nil {
 			call.Asked[body.ID] = nil
 			if body.Agent == "" {
-				call.Own = body
+				call.Own, call.Started = body, call.Started && body.Memo == nil // it stopped to ask
 			}
 		}
 	case *Answered:
@@ -163,7 +189,7 @@ func (s *State) Abandon(why string) (results []Body) {
 	for _, call := range s.Calls {
 		switch {
 		case call.Finished != nil:
-		case call.Started:
+		case call.Started || call.Memo() != nil:
 			skip(call.ID, "This call was cut short, so it may have done part of its work: ")
 		default:
 			skip(call.ID, notRun)
@@ -195,6 +221,8 @@ func (s *State) tell(event Event) {
 	case *Said:
 		s.said(event.Seq, body)
 	case *Noted:
+		s.Context.add(Entry{Seq: event.Seq, Message: body.message()})
+	case *Shared:
 		s.Context.add(Entry{Seq: event.Seq, Message: body.message()})
 	}
 }

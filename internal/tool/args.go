@@ -67,7 +67,9 @@ func (s *schema) conform(name string, value any) (any, error) {
 			}
 		}
 	case map[string]any:
-		return value, s.conformFields(value)
+		if s.Properties != nil { // a map takes any fields
+			return value, s.conformFields(value)
+		}
 	}
 	return value, nil
 }

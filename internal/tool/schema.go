@@ -39,6 +39,8 @@ func schemaOf(t reflect.Type) *schema {
 		return &schema{Type: "integer"}
 	case reflect.Slice:
 		return &schema{Type: "array", Items: schemaOf(t.Elem())}
+	case reflect.Map:
+		return &schema{Type: "object"}
 	case reflect.Struct:
 		return objectOf(t)
 	}

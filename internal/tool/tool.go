@@ -39,6 +39,12 @@ type Env struct {
 	Call string
 	// Reply is a person's answer to the call's Question.
 	Reply string
+	// Declined means that they refused to answer a Pause, or that a client's tool failed.
+	Declined bool
+	// Memo is that of the Pause which the call goes on from, or nil.
+	Memo json.RawMessage
+	// State is the thread's shared state as a JSON object, or nil if it has none.
+	State json.RawMessage
 	// Shown lets a file change although it is not as the thread last read it,
 	// because a person sees the diff against what it holds now.
 	Shown bool
