@@ -15,19 +15,6 @@ import (
 	"deepagent/internal/store"
 )
 
-type userCommands struct {
-	Add    userAdd    `cmd:"" help:"Create an account, which turns the login page on. The password is asked for, or read from standard input."`
-	Passwd userPasswd `cmd:"" help:"Change a password, which signs its user out."`
-	Remove userRemove `cmd:"" help:"Close an account. Its chats are kept."`
-	List   userList   `cmd:"" help:"List the accounts."`
-}
-
-type tokenCommands struct {
-	Create tokenCreate `cmd:"" aliases:"add" help:"Make an API token and print it, this once."`
-	List   tokenList   `cmd:"" help:"List the API tokens."`
-	Revoke tokenRevoke `cmd:"" aliases:"remove" help:"Revoke an API token."`
-}
-
 // withAccounts works beside a running server, which sees the change at once.
 func (h *Host) withAccounts(places Places, work func(*auth.Service, *store.Store) error) error {
 	settings, err := h.load(h.options(places), places.Trust)
@@ -74,8 +61,8 @@ func (h *Host) newPassword() (string, error) {
 }
 
 type userAdd struct {
-	Name  string `arg:""`
-	Admin bool   `help:"Make it an administrator. An account named admin is one anyway."`
+	Name  string
+	Admin bool
 }
 
 func (c userAdd) Run(host *Host, places Places) error {
@@ -101,7 +88,7 @@ func (c userAdd) Run(host *Host, places Places) error {
 }
 
 type userPasswd struct {
-	Name string `arg:""`
+	Name string
 }
 
 func (c userPasswd) Run(host *Host, places Places) error {
@@ -122,7 +109,7 @@ func (h *Host) confirm(err error, format string, args ...any) error {
 }
 
 type userRemove struct {
-	Name string `arg:""`
+	Name string
 }
 
 func (c userRemove) Run(host *Host, places Places) error {
@@ -147,8 +134,8 @@ func (userList) Run(host *Host, places Places) error {
 }
 
 type tokenCreate struct {
-	User  string `arg:"" optional:"" help:"Whose token it is. Default: the administrator's."`
-	Label string `help:"What it is for."`
+	User  string
+	Label string
 }
 
 func (c tokenCreate) Run(host *Host, places Places) error {
@@ -176,7 +163,7 @@ func (tokenList) Run(host *Host, places Places) error {
 }
 
 type tokenRevoke struct {
-	ID string `arg:"" help:"The token's id, from deepagent token list."`
+	ID string
 }
 
 func (c tokenRevoke) Run(host *Host, places Places) error {

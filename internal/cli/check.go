@@ -29,7 +29,7 @@ const (
 )
 
 type checkCommand struct {
-	Offline bool `help:"Only read the files; contact nothing."`
+	Offline bool
 }
 
 // report prints findings, and remembers whether any was an error.

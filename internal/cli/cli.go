@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
 	"deepagent/internal/app"
@@ -54,23 +53,8 @@ func System(starter fs.FS) *Host {
 
 // Places are the flags that every command takes.
 type Places struct {
-	Config    string `help:"The settings file. Default: deepagent.toml, or DEEPAGENT_CONFIG." placeholder:"FILE"`
-	Workspace string `help:"The folder that the agent works in. Default: the settings file's." placeholder:"DIR"`
-	DataDir   string `help:"Where chats and keys are kept. Default: under XDG_DATA_HOME." placeholder:"DIR"`
-	Mode      string `help:"The mode of new chats, and of the thread that run continues: build, plan or ask." placeholder:"MODE"`
-	Trust     bool   `help:"Trust the commands, addresses and allow rules of settings that came with a repository."`
-}
-
-type commands struct {
-	Places
-	Version versionFlag `help:"Print the version."`
-
-	Serve serveCommand  `cmd:"" default:"withargs" help:"Serve the chat page and the APIs (the default)."`
-	Run   runCommand    `cmd:"" help:"Run one turn without a page."`
-	Check checkCommand  `cmd:"" help:"Check the settings, then try the database, model and MCP servers."`
-	Init  initCommand   `cmd:"" help:"Write starter files into the current folder."`
-	User  userCommands  `cmd:"" help:"Manage accounts."`
-	Token tokenCommands `cmd:"" help:"Manage API tokens."`
+	Config, Workspace, DataDir, Mode string
+	Trust                            bool
 }
 
 // errReported ends a command that has already said what went wrong.
@@ -78,19 +62,15 @@ var errReported = errors.New("failed")
 
 // Main runs a command and returns the exit code.
 func Main(args []string, host *Host) int {
-	var parsed commands
-	helped := false
-	parser := kong.Must(&parsed, kong.Name("deepagent"), kong.Description("A tool-using agent behind a chat page."),
-		kong.Writers(host.Out, host.Err), kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
-	command, err := parser.Parse(args)
-	if helped {
-		return 0
-	}
+	chosen, err := parse(args, host.Out)
 	if err != nil {
 		fmt.Fprintf(host.Err, "deepagent: %v. See deepagent --help.\n", err)
 		return 2
 	}
-	if err := command.Run(host, parsed.Places); err != nil {
+	if chosen.command == nil { // the help or the version was printed
+		return 0
+	}
+	if err := chosen.command.Run(host, chosen.places); err != nil {
 		if !errors.Is(err, errReported) {
 			fmt.Fprintln(host.Err, "deepagent:", err)
 		}

@@ -10,7 +10,7 @@ import (
 
 type initCommand struct{}
 
-func (initCommand) Run(host *Host) error {
+func (initCommand) Run(host *Host, _ Places) error {
 	err := fs.WalkDir(host.Starter, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err

@@ -22,10 +22,10 @@ import (
 )
 
 type runCommand struct {
-	Prompt []string `arg:"" optional:"" help:"What to ask. Piped input is appended."`
-	Thread string   `help:"Continue this thread, or start one with this id." placeholder:"ID"`
-	Yes    bool     `help:"Approve every request, except for secret files and the agent's own settings."`
-	JSON   bool     `help:"Print one JSON object instead of the answer."`
+	Prompt []string
+	Thread string
+	Yes    bool
+	JSON   bool
 }
 
 // turn is one message, followed to its end.

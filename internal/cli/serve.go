@@ -16,11 +16,11 @@ import (
 )
 
 type serveCommand struct {
-	Host      string `default:"127.0.0.1" help:"The address to listen on."`
-	Port      int    `default:"8000" help:"The port to listen on."`
-	RootPath  string `help:"The path that a reverse proxy serves this under." placeholder:"/PATH"`
-	NoBrowser bool   `help:"Do not open the page in a browser."`
-	Demo      bool   `help:"Try it without a model: a scripted one drives the real tools in a temporary folder."`
+	Host      string
+	Port      int
+	RootPath  string
+	NoBrowser bool
+	Demo      bool
 }
 
 func (c serveCommand) Run(host *Host, places Places) error {

@@ -3,19 +3,16 @@
 package ollama
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/ollama/ollama/api"
-	"github.com/ollama/ollama/types/model"
+	"github.com/tidwall/gjson"
 
 	"deepagent/internal/config"
 	"deepagent/internal/llm"
@@ -32,9 +29,8 @@ const (
 // Model is a model on an Ollama server.
 type Model struct {
 	*wire.Model
-	name string
-	http *http.Client
-	api  *api.Client
+	name   string
+	server wire.Server
 }
 
 // New makes a model. It contacts nothing, and client may be nil.
@@ -42,76 +38,53 @@ func New(settings config.Model, client *http.Client) *Model {
 	if options, ok := settings.ExtraBody["options"].(map[string]any); ok && settings.ContextWindow == 0 {
 		settings.ContextWindow, _ = strconv.Atoi(fmt.Sprint(options["num_ctx"]))
 	}
-	client = &http.Client{Transport: router{wire.Address(settings), settings.APIKey, wire.Client(settings, client).Transport}}
-	m := &Model{name: settings.Name, http: client, api: api.NewClient(&url.URL{Scheme: "http", Host: standIn, Path: "/"}, client)}
+	m := &Model{name: settings.Name, server: wire.NewServer(settings, client)}
 	m.Model = wire.New(settings, wire.Format{
 		Facts: wire.Facts{Dialect: wire.Ollama, Window: defaultWindow},
-		Probe: m.probe, Body: body, Send: m.send, Read: read, Rules: rules, SetsWindow: true,
+		Probe: m.probe, Body: body, Read: read, Server: m.server, Path: "/api/chat", Rules: rules, SetsWindow: true,
 	})
 	return m
 }
 
-// standIn is the address that the official client is given. Told of
-// ollama.com, it would sign requests with a key from the home folder.
-const standIn = "ollama.invalid"
-
-// router sends requests to the configured server, with the configured key only.
-type router struct {
-	base *url.URL
-	key  string
-	next http.RoundTripper
-}
-
-func (r router) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	if request.URL.Host == standIn {
-		path := request.URL.Path
-		if request.Response == nil { // a redirect gives the whole path
-			path = r.base.Path + path
-		}
-		request.URL, request.Host = &url.URL{Scheme: r.base.Scheme, Host: r.base.Host, Path: path}, ""
+// ask refuses an answer that is not a JSON object, such as a proxy's page.
+func (m *Model) ask(ctx context.Context, path string, body []byte) (gjson.Result, error) {
+	answer, err := m.server.Ask(ctx, path, body)
+	if err == nil && !answer.IsObject() {
+		err = &wire.Failure{Status: http.StatusNotFound, Text: "it does not answer as Ollama does"}
 	}
-	request.Header.Del("Authorization")
-	if r.key != "" {
-		request.Header.Set("Authorization", "Bearer "+r.key)
-	}
-	return r.next.RoundTrip(request)
-}
-
-// send goes round the official client, which takes 8 MB for each stream and
-// cannot carry extra fields.
-func (m *Model) send(ctx context.Context, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+standIn+"/api/chat", bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	return m.http.Do(request)
+	return answer, err
 }
 
 func (m *Model) probe(ctx context.Context) (wire.Facts, error) {
-	shown, err := m.api.Show(ctx, &api.ShowRequest{Model: m.name})
+	shown, err := m.ask(ctx, "/api/show", wire.Naming(m.name))
 	if err != nil {
 		return wire.Facts{}, err
 	}
-	limit, _ := shown.ModelInfo[fmt.Sprint(shown.ModelInfo["general.architecture"], ".context_length")].(float64)
-	facts := wire.Facts{Dialect: wire.Ollama, Window: max(defaultWindow, ownWindow(shown)), Limit: int(limit), Quirks: quirks(shown)}
-	if shown.RemoteHost != "" { // it takes no memory here
+	info := shown.Get("model_info").Map()
+	limit := info[info["general.architecture"].Str+".context_length"]
+	facts := wire.Facts{Dialect: wire.Ollama, Window: max(defaultWindow, ownWindow(shown)), Limit: int(limit.Num), Quirks: quirks(shown)}
+	if shown.Get("remote_host").Str != "" { // it takes no memory here
 		facts.Window = max(facts.Window, facts.Limit)
 		return facts, nil
 	}
-	if running, err := m.api.ListRunning(ctx); err == nil {
+	if running, err := m.ask(ctx, "/api/ps", nil); err == nil {
 		facts.Unloads = keepAlive
-		facts.Cold = !slices.ContainsFunc(running.Models, func(loaded api.ProcessModelResponse) bool {
-			return model.ParseName(loaded.Name).EqualFold(model.ParseName(m.name))
+		facts.Cold = !slices.ContainsFunc(running.Get("models.#.name").Array(), func(loaded gjson.Result) bool {
+			return shortName(loaded.Str) == shortName(m.name)
 		})
 	}
 	return facts, nil
 }
 
+// shortName leaves out the parts of a model's name that Ollama assumes.
+func shortName(name string) string {
+	name = strings.TrimPrefix(strings.ToLower(name), "registry.ollama.ai/")
+	return strings.TrimSuffix(strings.TrimPrefix(name, "library/"), ":latest")
+}
+
 // ownWindow is the num_ctx of the model's Modelfile, or zero.
-func ownWindow(shown *api.ShowResponse) int {
-	words := strings.Fields(shown.Parameters)
+func ownWindow(shown gjson.Result) int {
+	words := strings.Fields(shown.Get("parameters").Str)
 	if i := slices.Index(words, "num_ctx"); i >= 0 && i+1 < len(words) {
 		window, _ := strconv.Atoi(words[i+1])
 		return window
@@ -119,38 +92,40 @@ func ownWindow(shown *api.ShowResponse) int {
 	return 0
 }
 
-func quirks(shown *api.ShowResponse) []string {
+func quirks(shown gjson.Result) []string {
 	var quirks []string
 	add := func(quirk string, applies bool) {
 		if applies {
 			quirks = append(quirks, quirk)
 		}
 	}
-	lacks := func(capability model.Capability) bool { // old servers list none
-		return len(shown.Capabilities) > 0 && !slices.Contains(shown.Capabilities, capability)
-	}
-	add(wire.NoTools, lacks(model.CapabilityTools))
-	add(wire.Blind, lacks(model.CapabilityVision))
-	add(noThink, lacks(model.CapabilityThinking))
-	if thinking := shown.Thinking; thinking.Valid() {
-		add(thinkBool, thinking.Supports(true) && !thinking.Supports("low"))
-		add(alwaysThinks, thinking.Supports("low") && !thinking.Supports(false))
+	capabilities := shown.Get("capabilities") // old servers list none
+	add(wire.NoTools, wire.Omits(capabilities, "tools"))
+	add(wire.Blind, wire.Omits(capabilities, "vision"))
+	add(noThink, wire.Omits(capabilities, "thinking"))
+	if levels := shown.Get("thinking.values").Array(); len(levels) > 0 {
+		has := func(level string) bool {
+			return slices.ContainsFunc(levels, func(listed gjson.Result) bool { return listed.Raw == level })
+		}
+		add(thinkBool, has("true") && !has(`"low"`))
+		add(alwaysThinks, has(`"low"`) && !has("false"))
 	} else {
-		add(alwaysThinks, shown.Details.Family == "gptoss" || shown.Details.Family == "gpt-oss")
+		family := shown.Get("details.family").Str
+		add(alwaysThinks, family == "gptoss" || family == "gpt-oss")
 	}
 	return quirks
 }
 
 // List returns the names of the models on the server that can chat.
 func (m *Model) List(ctx context.Context) ([]string, error) {
-	listed, err := m.api.List(ctx)
+	listed, err := m.ask(ctx, "/api/tags", nil)
 	if err != nil {
 		return nil, m.Explain(ctx, err)
 	}
 	var names []string
-	for _, entry := range listed.Models {
-		if len(entry.Capabilities) == 0 || slices.Contains(entry.Capabilities, model.CapabilityCompletion) {
-			names = append(names, entry.Name)
+	for _, entry := range listed.Get("models").Array() {
+		if !wire.Omits(entry.Get("capabilities"), "completion") {
+			names = append(names, entry.Get("name").Str)
 		}
 	}
 	slices.Sort(names)
@@ -160,27 +135,37 @@ func (m *Model) List(ctx context.Context) ([]string, error) {
 // Pull has the server download the model. The bytes done and the total are
 // those of all the layers so far.
 func (m *Model) Pull(ctx context.Context, progress func(status string, done, total int64)) error {
-	var done, total int64
-	var status string
-	layers := map[string]api.ProgressResponse{}
-	err := m.api.Pull(ctx, &api.PullRequest{Model: m.name}, func(update api.ProgressResponse) error {
-		if before := layers[update.Digest]; update.Total > 0 {
-			done, total = done+update.Completed-before.Completed, total+update.Total-before.Total
-			layers[update.Digest] = update
-		}
-		status = update.Status
-		progress(status, done, total)
-		return nil
-	})
-	var request *url.Error
-	switch {
-	case err == nil && status != "success":
-		err = wire.ErrCut
-	case err == nil || errors.As(err, &request):
-	case strings.Contains(err.Error(), "file does not exist"):
-		err = &llm.Error{Cause: llm.NoModel, Message: fmt.Sprintf("Ollama's library has no model %q; check the name at ollama.com/library.", m.name)}
-	default: // the client passes on an error line as it is
-		err = wire.ParseFailure(err.Error())
+	response, err := m.server.Send(ctx, "/api/pull", wire.Naming(m.name))
+	if err != nil {
+		return m.Explain(ctx, err)
+	}
+	defer response.Body.Close()
+	err = followPull(wire.NewFrames(response.Body), progress)
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Says("file does not exist") {
+		return &llm.Error{Cause: llm.NoModel, Message: fmt.Sprintf("Ollama's library has no model %q; check the name at ollama.com/library.", m.name)}
 	}
 	return m.Explain(ctx, err)
+}
+
+func followPull(frames *wire.Frames, progress func(status string, done, total int64)) error {
+	type amount struct{ done, total int64 }
+	var all amount
+	layers := map[string]amount{}
+	for {
+		update, err := frames.Next()
+		if err != nil {
+			return wire.EndOfStream(err)
+		}
+		if err := wire.InFrame(update); err != nil {
+			return err
+		}
+		digest, now := update.Get("digest").Str, amount{update.Get("completed").Int(), update.Get("total").Int()}
+		if before := layers[digest]; now.total > 0 {
+			all, layers[digest] = amount{all.done + now.done - before.done, all.total + now.total - before.total}, now
+		}
+		status := update.Get("status").Str
+		if progress(status, all.done, all.total); status == "success" {
+			return nil
+		}
+	}
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
-	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 
 	"deepagent/internal/llm/wire"
@@ -93,23 +91,23 @@ func listed(entry gjson.Result) wire.Facts {
 			facts.Window = max(int(entry.Get(key).Int()), 0)
 		}
 	}
-	if omits(entry.Get("architecture.input_modalities"), "image") {
+	if wire.Omits(entry.Get("architecture.input_modalities"), "image") {
 		facts.Quirks = append(facts.Quirks, wire.Blind)
 	}
-	if omits(entry.Get("supported_parameters"), "tools") {
+	if wire.Omits(entry.Get("supported_parameters"), "tools") {
 		facts.Quirks = append(facts.Quirks, wire.NoTools)
 	}
 	return facts
 }
 
 // page reads one of the server's own pages, which lie beside /v1.
-func (m *Model) page(ctx context.Context, path string) gjson.Result {
-	page, _ := m.get(ctx, path, option.WithBaseURL(m.root)) // other servers lack it
+func (m *Model) page(ctx context.Context, path string, body []byte) gjson.Result {
+	page, _ := m.server.Beside("/v1").Ask(ctx, path, body) // other servers lack it
 	return page
 }
 
 func (m *Model) askLlamaCpp(ctx context.Context, facts wire.Facts) (wire.Facts, error) {
-	props := m.page(ctx, "props?autoload=false&model="+url.QueryEscape(m.name))
+	props := m.page(ctx, "/props?autoload=false&model="+url.QueryEscape(m.name), nil)
 	facts.Window = max(int(props.Get("default_generation_settings.n_ctx").Int()), 0)
 	facts.AskAgain = facts.Window == 0
 	lacks := func(path string) bool { return props.Get(path).Type == gjson.False }
@@ -124,7 +122,7 @@ func (m *Model) askLlamaCpp(ctx context.Context, facts wire.Facts) (wire.Facts, 
 }
 
 func (m *Model) askLMStudio(ctx context.Context, facts *wire.Facts) bool {
-	entry := m.find(m.page(ctx, "api/v0/models").Get("data").Array(), "id")
+	entry := m.find(m.page(ctx, "/api/v0/models", nil).Get("data").Array(), "id")
 	if !entry.Get("state").Exists() {
 		return false
 	}
@@ -138,7 +136,7 @@ func (m *Model) askLMStudio(ctx context.Context, facts *wire.Facts) bool {
 }
 
 func (m *Model) askOllama(ctx context.Context, facts *wire.Facts) {
-	running := m.page(ctx, "api/ps").Get("models")
+	running := m.page(ctx, "/api/ps", nil).Get("models")
 	if !running.IsArray() {
 		return
 	}
@@ -148,15 +146,7 @@ func (m *Model) askOllama(ctx context.Context, facts *wire.Facts) {
 	facts.Cold, facts.AskAgain = !entry.Exists(), true
 
 	// It ignores, without a word, an image that the model cannot see.
-	var shown []byte
-	_ = m.execute(ctx, http.MethodPost, "api/show", map[string]string{"model": m.name}, &shown, option.WithBaseURL(m.root))
-	if omits(gjson.GetBytes(shown, "capabilities"), "vision") {
+	if wire.Omits(m.page(ctx, "/api/show", wire.Naming(m.name)).Get("capabilities"), "vision") {
 		facts.Quirks = append(facts.Quirks, wire.Blind)
 	}
-}
-
-// omits reports a list that is given, and lacks the item.
-func omits(list gjson.Result, item string) bool {
-	items := list.Array()
-	return len(items) > 0 && !slices.ContainsFunc(items, func(value gjson.Result) bool { return value.Str == item })
 }

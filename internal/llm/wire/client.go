@@ -39,11 +39,11 @@ var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	}
 })
 
-// Client returns the client that every request to a model server goes through.
+// newClient returns the client that every request to a model server goes through.
 // It adds the configured headers, turns an error status into a *Failure, stays
 // on the server's own origin, and times silence but never the whole request.
 // Only the transport of base is used, and base may be nil.
-func Client(settings config.Model, base *http.Client) *http.Client {
+func newClient(settings config.Model, base *http.Client) *http.Client {
 	t := &transport{next: sharedTransport(), base: Address(settings), settings: settings}
 	if base != nil && base.Transport != nil {
 		t.next = base.Transport

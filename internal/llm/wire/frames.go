@@ -22,8 +22,7 @@ var (
 )
 
 // Frames reads the JSON objects of a response, whether they come as server-sent
-// events, as lines, or as one whole body. The clients' own readers take 8 MB a
-// stream, or lose a last event that has no blank line after it.
+// events, as lines, or as one whole body. A last event needs no blank line after it.
 type Frames struct {
 	Done bool // the stream said [DONE]
 

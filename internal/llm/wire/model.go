@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -30,8 +29,10 @@ type Format struct {
 	Facts Facts // what is assumed until a probe succeeds
 	Probe func(context.Context) (Facts, error)
 	Body  func(Plan, llm.Request) ([]byte, error)
-	Send  func(ctx context.Context, body []byte) (*http.Response, error)
 	Read  func(Plan, *Frames, *llm.Assembler) error
+
+	Server Server
+	Path   string // where a body is posted
 
 	Rules      []Rule   // refusals that a quirk gets round
 	Optional   []string // parameters that a call can do without
@@ -138,7 +139,7 @@ func (c *call) run(ctx context.Context, emit func(llm.Delta)) (llm.Reply, error)
 }
 
 func (c *call) attempt(ctx context.Context, plan Plan, request llm.Request, body []byte, emit func(llm.Delta)) (llm.Reply, error) {
-	response, err := c.format.Send(ctx, body)
+	response, err := c.format.Server.Send(ctx, c.format.Path, body)
 	if err != nil {
 		return llm.Reply{}, err
 	}
