@@ -14,6 +14,11 @@ const (
 	faultCut      = "The call was cut off before its arguments ended, so it was not run. Make it again, and send long content in smaller pieces."
 	faultNoObject = "The arguments must be one JSON object of named values, so the call was not run. Make it again."
 	faultNoName   = "The call named no tool, so it was not run. Make it again with the tool's name."
+	faultDeep     = "The arguments nest lists and objects too deeply, so the call was not run. Make it again with flatter values."
+
+	// deepest is far below the depth at which JSON stops decoding, so that the
+	// event which holds a call can always be read back.
+	deepest = 100
 )
 
 // nesting follows JSON as it arrives, far enough to tell where a value ends.
@@ -49,11 +54,23 @@ func (n *nesting) feed(text string) int {
 	return -1
 }
 
+// TooDeep reports whether JSON nests further than any real value does.
+func TooDeep(text string) bool {
+	var nest nesting
+	for i := 0; i < len(text) && nest.depth <= deepest; i++ {
+		nest.step(text[i])
+	}
+	return nest.depth > deepest
+}
+
 // parseArgs turns a model's arguments into an object, or says what is wrong.
 func parseArgs(text string) (args json.RawMessage, fault string) {
 	text = strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
 	if text == "" || text == "null" {
 		return json.RawMessage(noArgs), ""
+	}
+	if TooDeep(text) {
+		return json.RawMessage(noArgs), faultDeep
 	}
 	if args, ok := object([]byte(text)); ok {
 		return args, ""
