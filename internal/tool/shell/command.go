@@ -83,7 +83,7 @@ func (s *survey) call(call *syntax.CallExpr, at places) places {
 	for _, dir := range at {
 		path := joined(dir, args[0].value)
 		next = append(next, filepath.Clean(path))
-		if physical := followed(path); physical != followed(filepath.Clean(path)) {
+		if physical := s.followed(path); physical != s.followed(filepath.Clean(path)) {
 			next = append(next, physical) // where bash goes if link/.. leads nowhere as written
 		}
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,8 @@ const (
 	streams  = " /dev/null /dev/stdout /dev/stderr /dev/stdin /dev/zero /dev/urandom "
 	maxLinks = 40
 	maxPath  = 4096
+	// maxLookups is enough for maxNames files that lie ten folders deep.
+	maxLookups = 10 * maxNames
 )
 
 func (s *survey) redirect(redirect *syntax.Redirect, at places) {
@@ -52,6 +55,9 @@ func (s *survey) redirect(redirect *syntax.Redirect, at places) {
 // --file=.env, HEAD:.env and @.env.
 func (s *survey) secrets(w word, at places) {
 	for _, name := range w.names {
+		if s.err != nil {
+			return
+		}
 		s.secret(name, w.vague, at)
 		if cut := strings.LastIndexAny(name, "=:@"); cut >= 0 {
 			s.secret(name[cut+1:], w.vague, at)
@@ -79,7 +85,7 @@ func (s *survey) secret(name string, vague bool, at places) {
 func (s *survey) files(name string, at places) (targets []string) {
 	for _, dir := range at {
 		path := joined(dir, name)
-		targets = append(targets, s.target(filepath.Clean(path)), s.target(followed(path)))
+		targets = append(targets, s.target(filepath.Clean(path)), s.target(s.followed(path)))
 	}
 	return targets
 }
@@ -98,12 +104,12 @@ func joined(dir, name string) string {
 }
 
 // followed resolves links as opening the path would, even when its end does not exist yet.
-func followed(path string) string {
+func (s *survey) followed(path string) string {
 	links := 0
 	var follow func(path string) string
 	follow = func(path string) string {
 		dir, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/"))
-		if dir == "" || name == "" || len(path) > maxPath {
+		if dir == "" || name == "" || len(path) > maxPath || !s.mayLookUp(path) {
 			return filepath.Clean(path)
 		}
 		dir = follow(dir)
@@ -116,4 +122,12 @@ func followed(path string) string {
 		return follow(joined(dir, target))
 	}
 	return follow(path)
+}
+
+// mayLookUp counts a look at the disk, which costs more for a long path.
+func (s *survey) mayLookUp(path string) bool {
+	if s.lookups += 1 + len(path)/256; s.lookups > maxLookups {
+		s.err = errors.New("The line names too many files. Name their folder, or work on fewer at a time.")
+	}
+	return s.err == nil
 }

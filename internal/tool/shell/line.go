@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ type survey struct {
 	seen            map[permission.Need]bool
 	commands        int
 	listings, names int // folders listed for globs, and what words have expanded to
+	lookups         int // the work of following links
 	err             error
 }
 
@@ -37,7 +39,7 @@ func (p places) or(other places) places {
 
 func needsOf(line, workspace, home string) ([]permission.Need, error) {
 	s := &survey{workspace: workspace, home: home, seen: map[permission.Need]bool{}}
-	if err := s.script(line, places{workspace}); err != nil {
+	if err := s.script(line, places{workspace}); err != nil && s.err == nil {
 		// Bash would run the lines before the fault, and nobody could say what they do.
 		return nil, fmt.Errorf("The command is not valid bash, so none of it was run: %w", err)
 	}
@@ -64,7 +66,10 @@ func (s *survey) source(node syntax.Node) string {
 }
 
 func (s *survey) script(line string, at places) error {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	file, err := parse(line)
+	if errors.Is(err, errTooDeep) {
+		s.err = err
+	}
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,8 @@ func TestNeeds(t *testing.T) {
 		`for f in .en?; do cat "$f"; done`:      `read .env; vague cat "$f"`,
 		`if [ -f a ]; then echo $? $((1+2));fi`: "run [ -f a ]; run echo $? $((1+2))",
 		`git commit -c HEAD; bash build.sh`:     "run git commit -c HEAD; run bash build.sh",
+
+		strings.Repeat("( ", 300) + "ls" + strings.Repeat(" )", 300): "run ls",
 	} {
 		needs, err := needsOf(line, dir, "/nowhere")
 		expect.NoError(t, err)
@@ -93,7 +95,7 @@ func TestUnclearLinesAskUnderAnyRule(t *testing.T) {
 		`if true; then cd sub; fi; echo > x`, `echo $((x))`, `echo ${x@P}`, `echo ${x:=1}`, `echo ${!x}`, `[[ a -eq 1 ]]`, `printf -v a b`,
 		`for PATH in .; do ls; done`, `echo {fd}>/dev/null`, `cat < /dev/tcp/host.invalid/1`, `echo > /proc/self/cwd/x`,
 		"echo a\r#; ls", "echo a # \\\nls", "echo `echo \\`ls\\``", `trap ls EXIT`, `read PATH`,
-		"echo " + strings.Repeat("{", 40_000) + strings.Repeat("}", 40_000), `cat {1..99999}`,
+		"echo " + strings.Repeat("{", 40_000) + strings.Repeat("}", 40_000), `cat {1..99999}`, "cat {1..9000}" + strings.Repeat("a", maxLine/2),
 	} {
 		if v := verdict(t, policy, dir, line); !v.Ask || v.Rules != nil {
 			t.Errorf("%q: %+v", line, v)
@@ -199,6 +201,9 @@ func TestRefusals(t *testing.T) {
 		"not valid bash": {Command: "ls\necho 'a"},
 		"longer than":    {Command: strings.Repeat("a", maxLine+1)},
 		"parts":          {Command: strings.Repeat("a;", 2*maxCommands)},
+		"too deeply":     {Command: strings.Repeat("(", maxLine)},
+		"The line nests": {Command: "eval '" + strings.Repeat(`( ")"; `, maxLine/10) + "'"},
+		"too many files": {Command: "cat {1..9000}" + strings.Repeat("/a", 200)},
 		"NUL":            {Command: "a\x00"},
 		"seconds":        {Command: "ls", Timeout: 120_000},
 	} {

@@ -15,6 +15,7 @@ const (
 	maxListings = 2000   // folders that one line's globs may list
 	maxNames    = 20_000 // names that its words may stand for
 	maxBraces   = 16     // in one word; the time to expand them grows steeply
+	maxBraced   = 500    // bytes in a word with braces, which may stand for thousands of copies
 )
 
 // word is what can be known of a word before the line runs.
@@ -32,7 +33,7 @@ func (s *survey) word(node *syntax.Word, at places) word {
 	if !static(node.Parts) {
 		return w
 	}
-	if s.names > maxNames || braces(node) > maxBraces {
+	if s.names > maxNames || braces(node) > maxBraces || len(source) > maxBraced && braces(node) > 0 {
 		s.unclear(s.line)
 		return w
 	}
