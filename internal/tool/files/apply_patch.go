@@ -19,17 +19,24 @@ import (
 //go:embed apply_patch.md
 var patchText string
 
+const (
+	maxSections = 1000
+	// maxSearched bounds a patch's work, as each hunk and @@ line is looked for in its whole file.
+	maxSearched = 256 << 20
+)
+
 type patchArgs struct {
 	Patch string `json:"patch"`
 }
 
 // draft is the files as a patch leaves them, before any is written.
 type draft struct {
-	env     *tool.Env
-	changes []*vfs.Change
-	byPath  map[string]*vfs.Change
-	movedTo map[*vfs.Change]*vfs.Change
-	needs   []permission.Need
+	env      *tool.Env
+	changes  []*vfs.Change
+	byPath   map[string]*vfs.Change
+	movedTo  map[*vfs.Change]*vfs.Change
+	needs    []permission.Need
+	searched int // bytes
 }
 
 func planPatch(ctx context.Context, env *tool.Env, args patchArgs) (tool.Action, error) {
@@ -38,6 +45,9 @@ func planPatch(ctx context.Context, env *tool.Env, args patchArgs) (tool.Action,
 	}
 	d := &draft{env: env, byPath: map[string]*vfs.Change{}, movedTo: map[*vfs.Change]*vfs.Change{}}
 	sections, err := parsePatch(args.Patch)
+	if len(sections) > maxSections {
+		err = fmt.Errorf("The patch is over the limit of %d files. Send it in parts.", maxSections)
+	}
 	for i := 0; err == nil && i < len(sections); i++ {
 		err = d.take(ctx, sections[i])
 	}
@@ -144,6 +154,11 @@ func (d *draft) update(file *vfs.Change, hunks []*hunk) error {
 	node, before := file.Node, newDocument(file.After)
 	if isBinary([]byte(before.text)) {
 		return fmt.Errorf("%s is a binary file, and cannot be edited.", node.Path)
+	}
+	for _, h := range hunks {
+		if d.searched += (1 + len(h.anchors)) * len(before.view); d.searched > maxSearched {
+			return fmt.Errorf("The patch has too many hunks for a file as large as %s. Send it in parts.", node.Path)
+		}
 	}
 	splices, err := placeHunks(before, hunks, func(old string) string { return advise(d.env, node, before.view, old, "") })
 	if err != nil {

@@ -16,7 +16,9 @@ const (
 	maxDiffLine = 8 << 10
 )
 
-func linesOf(text string) []string { return slices.Collect(strings.Lines(text)) }
+func linesOf(text string) []string {
+	return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
+}
 
 // diffLines returns the runs of lines that differ. Package lcs bounds its time
 // by giving up after about a hundred differences, so it is given only the
@@ -40,7 +42,7 @@ type pair struct{ old, now int }
 // anchors returns the longest run, in the same order on both sides, of the lines that each side has once.
 func anchors(old, now []string) []pair {
 	const absent, repeated = -1, -2
-	places := make(map[string]pair, len(old))
+	places := make(map[string]pair, min(len(old), 1<<16)) // a huge file may have few different lines
 	for i, line := range old {
 		if _, ok := places[line]; ok {
 			i = repeated

@@ -107,9 +107,14 @@ func (h *hunk) anchor(view string, from int) (top int, pinned bool, err error) {
 // anchorLines returns the starts of the lines that are the anchor, or else of those that hold it.
 func anchorLines(view string, from int, anchor string) []int {
 	var whole, partial []int
+	end := 0 // of the last line that was taken
 	for _, match := range looseMatches(view[from:], anchor, anchor) {
+		if from+match.start < end {
+			continue
+		}
 		start := from + strings.LastIndexByte(view[from:from+match.start], '\n') + 1
-		if line, _, _ := strings.Cut(view[start:], "\n"); squeezed(strings.TrimSpace(line)) == squeezed(anchor) {
+		line, _, _ := strings.Cut(view[start:], "\n")
+		if end = start + len(line); squeezed(strings.TrimSpace(line)) == squeezed(anchor) {
 			whole = append(whole, start)
 		}
 		partial = append(partial, start)
@@ -117,7 +122,7 @@ func anchorLines(view string, from int, anchor string) []int {
 	if whole != nil {
 		return whole
 	}
-	return slices.Compact(partial)
+	return partial
 }
 
 // lastLines returns where the last n lines start, not counting blank ones at the end.

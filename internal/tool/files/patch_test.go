@@ -153,6 +153,14 @@ func TestABadPatchChangesNothing(t *testing.T) {
 	d.holds(files)
 }
 
+func TestAPatchsWorkIsBounded(t *testing.T) {
+	d := readDesk(t, map[string]string{"f": strings.Repeat("a ", 1<<19)})
+	_, err := d.plan("apply_patch", patchOf("*** Update File: f\n@@ a\n+x")) // half a million matches in one line
+	d.check(err)
+	d.refuses("apply_patch", patchOf("*** Update File: f\n"+strings.Repeat("@@ a\n+x\n", 200)), "too many hunks")
+	d.refuses("apply_patch", patchOf(strings.Repeat("*** Delete File: f\n", maxSections+1)), "limit of 1000 files")
+}
+
 func patched(before, patch string) (string, error) {
 	sections, err := parsePatch(patch)
 	if err != nil {
