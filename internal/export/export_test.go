@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os/exec"
 	"slices"
 	"strings"
@@ -75,6 +76,33 @@ func TestTablesRepeatTheirHeader(t *testing.T) {
 	}
 }
 
+func TestALongWordDoesNotSqueezeOtherColumns(t *testing.T) {
+	word := strings.Repeat("x", 300)
+	text := printed(t, answer("|a|b|c|\n|-|-|-|\n|"+word+"|we go on as we did up to now|7|"))
+	expect.Has(t, text, "we go on as we did")
+	expect.Same(t, strings.Count(text, "x"), len(word))
+	expect.Has(t, printed(t, answer("|a|b|\n|-|-|\n|"+word[:50]+"|"+strings.Repeat("prose ", 99))), word[:50])
+}
+
+func TestHostileTextIsSetOrRefused(t *testing.T) {
+	const deep = 5000
+	for _, text := range []string{
+		strings.Repeat(">", deep) + "core", strings.Repeat("- ", deep) + "core", strings.Repeat("*", deep) + "core" + strings.Repeat("*", deep),
+		strings.Repeat("![", deep) + "core" + strings.Repeat("](b)", deep), "$" + strings.Repeat("{", deep) + " core$",
+		"core [" + strings.Repeat("🙂", deep) + "](https://a.example/" + strings.Repeat("x", 50_000) + ")",
+	} {
+		file, err := PDF(answer(text))
+		if err != nil || len(file) > 2*mostLinked {
+			t.Errorf("%.20q gave %d bytes (%v)", text, len(file), err)
+		}
+		expect.Has(t, textOnPaper(t, paginate(typeset(answer(text), new(fontSet)))), "core")
+	}
+	for _, text := range []string{strings.Repeat("a", mostBytes+1), strings.Repeat("\r", mostLines+1)} {
+		_, err := PDF(answer(text))
+		expect.Has(t, fmt.Sprint(err), "over the limit")
+	}
+}
+
 func TestPDFSaysWhatItCannotSet(t *testing.T) {
 	expect.Has(t, printed(t, answer("שלום עולם and مرحبا and कमल")), "cannot set Hebrew or Arabic or Devanagari", "שלום עולם", "مرحبا", "कमल")
 	expect.Has(t, printed(t, answer("rare 𠀀")), "U+20000", "𠀀")
@@ -144,21 +172,38 @@ func textOnPaper(t *testing.T, pages [][]placed) string {
 	return set.String()
 }
 
-// FuzzLayout holds that all text lands on the paper, and that typed text loses no character.
+// landsOnPaper holds that all text is within the page, and that typed text loses no character.
+func landsOnPaper(t *testing.T, fonts *fontSet, source string, plain bool) {
+	fonts.missing = nil
+	got := textOnPaper(t, paginate(typeset(Document{Sections: []Section{{Text: source, Plain: plain}}}, fonts)))
+	for _, r := range norm.NFC.String(source) {
+		if plain && unicode.IsLetter(r) && strings.Count(got, string(r)) < strings.Count(norm.NFC.String(source), string(r)) {
+			t.Fatalf("%q lost a %q", source, r)
+		}
+	}
+}
+
+func TestRandomMarkdownLandsOnPaper(t *testing.T) {
+	parts := []string{
+		"\n", "\n\n", "> ", "- ", "  ", "123456789. ", "# ", "```\n", "$$\n", "|", "\n|a|b|\n|-|-:|\n", "**", "`", "[^1]", "\n[^1]: ", "---",
+		"word ", strings.Repeat("W", 70), "世界", "🙂", "שלום", "\t",
+	}
+	random, fonts := rand.New(rand.NewPCG(1, 2)), new(fontSet)
+	for i := range 2000 {
+		source := ""
+		for range random.IntN(20) {
+			source += parts[random.IntN(len(parts))]
+		}
+		landsOnPaper(t, fonts, source, i%10 == 0)
+	}
+}
+
 func FuzzLayout(f *testing.F) {
 	f.Add(sample, false)
 	f.Add(strings.Repeat("> 1. ", 40)+"deep\n\n"+strings.Repeat("|wide", 40)+"\n"+strings.Repeat("|-", 40)+"\n\n-\n- ```", false)
 	f.Add("\u200Da\u0301\x01\xFF\t👨‍👩‍👧\n\nb", true)
 	fonts := new(fontSet)
-	f.Fuzz(func(t *testing.T, source string, plain bool) {
-		fonts.missing = nil
-		got := textOnPaper(t, paginate(typeset(Document{Sections: []Section{{Text: source, Plain: plain}}}, fonts)))
-		for _, r := range norm.NFC.String(source) {
-			if plain && unicode.IsLetter(r) && strings.Count(got, string(r)) < strings.Count(norm.NFC.String(source), string(r)) {
-				t.Fatalf("%q lost a %q", source, r)
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, source string, plain bool) { landsOnPaper(t, fonts, source, plain) })
 }
 
 func BenchmarkPDF(b *testing.B) {

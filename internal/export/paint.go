@@ -13,12 +13,16 @@ import (
 // painter draws finished pages. It uses none of gofpdf's own layout, which
 // loses characters where lines wrap and takes quadratic time.
 type painter struct {
-	pdf   *gofpdf.Fpdf
-	fonts *fontSet
-	added [faces]bool
-	face  face
-	size  float64
+	pdf    *gofpdf.Fpdf
+	fonts  *fontSet
+	added  [faces]bool
+	face   face
+	size   float64
+	linked int // bytes of addresses so far
 }
+
+// mostLinked bounds the addresses in a PDF, which holds one anew for each piece of a link's text.
+const mostLinked = 8 << 20
 
 func paint(pages [][]placed, title string, fonts *fontSet) ([]byte, error) {
 	p := painter{pdf: gofpdf.New("P", "pt", "A4", ""), fonts: fonts}
@@ -124,7 +128,9 @@ func (p *painter) decorate(look *style, x, baseline, width float64) {
 	}
 	if look.link != "" {
 		p.fill(box{x: x, width: width, colour: look.colour}, baseline+look.size*0.15, 0.35)
-		p.pdf.LinkString(x, baseline-look.size, width, look.size*1.3, look.link)
+		if p.linked += len(look.link); p.linked <= mostLinked {
+			p.pdf.LinkString(x, baseline-look.size, width, look.size*1.3, look.link)
+		}
 	}
 }
 

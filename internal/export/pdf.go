@@ -12,13 +12,23 @@ import (
 
 var wholePage = frame{x: marginSide, width: textWidth, style: body, gap: blockGap}
 
+// Typesetting holds every page in memory, at about a hundred times the size of its text.
+const mostBytes, mostLines = 2 << 20, 50_000
+
 // PDF typesets a document as selectable text. It says on its first page if there is anything that it cannot show.
 func PDF(document Document) (file []byte, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // gofpdf panics on what it does not expect
-			err = fmt.Errorf("the PDF could not be made: %v", fault)
+			err = fmt.Errorf("%v", fault)
 		}
 	}()
+	size, lines := 0, 0
+	for _, section := range document.Sections {
+		size, lines = size+len(section.Text), lines+strings.Count(markdown.Clean(section.Text), "\n")
+	}
+	if size > mostBytes || lines > mostLines {
+		return nil, fmt.Errorf("its text is over the limit of %d MB or %d lines", mostBytes>>20, mostLines)
+	}
 	fonts := new(fontSet)
 	return paint(paginate(typeset(document, fonts)), oneLine(document.Title), fonts)
 }

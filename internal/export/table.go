@@ -84,13 +84,15 @@ func (t *typesetter) tableRow(f frame, cells [][]glyph, widths []float64, aligns
 }
 
 // columnWidths shares out a table's width. Every column first gets room for its
-// longest word, and what is left goes to those with most text to wrap.
+// longest word, and what is left goes to those with most text to wrap. A word is
+// broken rather than leave another column's text less than most of an even share.
 func columnWidths(cells [][][]glyph, width float64) []float64 {
 	least, most := make([]float64, len(cells[0])), make([]float64, len(cells[0]))
 	for _, across := range cells {
 		for column, cell := range across {
 			word, line := extent(cell)
-			least[column] = max(least[column], min(word+2*cellAcross, width))
+			roomy := min(line+2*cellAcross, 0.75*width/float64(len(across)))
+			least[column] = max(least[column], min(word+2*cellAcross, width), roomy)
 			most[column] = max(most[column], min(line+2*cellAcross, 2*width))
 		}
 	}
