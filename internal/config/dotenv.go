@@ -24,13 +24,20 @@ func (l *loader) readDotenv(path string) {
 	found := map[string]variable{}
 	lookup := func(name string) (string, bool) {
 		if v, ok := l.env[name]; ok && v.value != "" {
-			return v.value, true
+			return l.expand(path, v.value), true
 		}
 		v, ok := found[name]
-		return v.value, ok
+		return l.expand(path, v.value), ok
 	}
-	for line := 1; text != ""; {
+	for line, values := 1, 0; text != ""; {
 		name, value, rest, err := nextAssignment(text, lookup)
+		if name != "" || err != nil {
+			values++
+		}
+		if values > mostValues {
+			l.fail(place{file: path, line: line}, "over the limit of %d values", mostValues)
+			break
+		}
 		at := place{path, line, name}
 		switch {
 		case err != nil && isOurs(name):

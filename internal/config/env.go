@@ -67,7 +67,7 @@ func substitute(text string, lookup func(name string) (string, bool)) (result st
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
-		if !found || out.Len() > maxFileBytes { // variables built on one another can double at each line
+		if !found {
 			return out.String() + text, unset
 		}
 		before, escaped := strings.CutSuffix(before, "$")
@@ -91,6 +91,16 @@ func substitute(text string, lookup func(name string) (string, bool)) (result st
 	}
 }
 
+// expand lets a variable's value into a file, up to a limit: variables that are
+// built on one another can double at each line.
+func (l *loader) expand(file, value string) string {
+	if l.expanded += len(value); l.expanded > maxFileBytes {
+		l.fail(place{file: file}, "its ${variables} come to more than the limit of 1 MB")
+		return ""
+	}
+	return value
+}
+
 // expansion fills in the variables of one model, server or subagent, and
 // remembers the first that is not set.
 type expansion struct {
@@ -104,7 +114,7 @@ func (e *expansion) text(k key, text string) string {
 		if name == "WORKSPACE" {
 			return e.config.Workspace, true
 		}
-		value := e.getenv(name)
+		value := e.expand(e.doc.file, e.getenv(name))
 		e.hideVariable(name, value)
 		return value, value != ""
 	})

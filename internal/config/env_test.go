@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -39,6 +40,48 @@ func TestDotenvFaults(t *testing.T) {
 	hasProblems(t, c, "warning .env:3 NAME=value", "error .env:4 CHAINLIT_AUTH_USERS has quotes", "error .env:5 OLLAMA_REASONING", "warning .env:6 DEEPAGENT_MODEL_NAME?")
 	expect.Same(t, strings.Contains(fmt.Sprint(c.Problems), "hunter2"), false)
 	clean(t, newProject(t, files{".env/pyvenv.cfg": ""}).load(nil))
+}
+
+func TestVariablesCannotGrowWithoutEnd(t *testing.T) {
+	load := func(with files) *Config { return newProject(t, with).load(nil) }
+	hasProblems(t, load(files{".env": "A=x\n" + strings.Repeat("A=${A}${A}\n", 64)}), "error .env:0 limit of 1 MB")
+	clean(t, load(files{".env": strings.Repeat("A=x\n# note\n", mostValues)}))
+	hasProblems(t, load(files{".env": strings.Repeat("A=x\n", mostValues+1)}), "error .env:5001 limit of 5000 values")
+	server := "[mcp.servers.a]\ncommand = 'a'\nargs = ['" + strings.Repeat("${A}", 100_000) + "']"
+	expect.Has(t, fmt.Sprint(load(files{".env": "A=" + strings.Repeat("x", 100_000), "deepagent.toml": server}).Err()), "deepagent.toml: its ${variables}")
+}
+
+// readsBack holds that any text is read to its end, and that it survives being a quoted value.
+func readsBack(t *testing.T, text string) {
+	unset := func(string) (string, bool) { return "", false }
+	for left := text; left != ""; {
+		_, _, rest, _ := nextAssignment(left, unset)
+		if len(rest) >= len(left) || !strings.HasSuffix(left, rest) {
+			t.Fatalf("%q is followed by %q", left, rest)
+		}
+		left = rest
+	}
+	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "${", "$${").Replace(text) + `"`
+	if name, value, rest, err := nextAssignment("A="+quoted+" # note\nB=", unset); name != "A" || value != text || rest != "B=" {
+		t.Fatalf("%s was read as %q (%v)", quoted, value, err)
+	}
+}
+
+func TestRandomDotenvTextReadsBack(t *testing.T) {
+	parts := []string{"A", "=", "export ", `"`, "'", `\`, "n", "\n", " #", "$", "${", ":-", "}", "\u00a0"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		text := ""
+		for range random.IntN(10) {
+			text += parts[random.IntN(len(parts))]
+		}
+		readsBack(t, text)
+	}
+}
+
+func FuzzDotenv(f *testing.F) {
+	f.Add("export A = 'x\ny' # c\nB=\"${A:-d}\\n\"\nstray")
+	f.Fuzz(readsBack)
 }
 
 func TestDatabase(t *testing.T) {

@@ -34,6 +34,7 @@ type loader struct {
 	foreignDatabase string   // the .env whose DATABASE_URL is not meant for us
 	home            string
 	sealed          bool // the file gets no variables
+	expanded        int  // bytes that variables have been replaced with
 }
 
 // Load reads the settings and writes nothing. It always returns a Config, with
