@@ -2,16 +2,20 @@ package attach
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"image"
 	"image/png"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jung-kurt/gofpdf"
 
 	"deepagent/internal/testkit"
+	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
 )
 
@@ -101,4 +105,22 @@ func TestPDF(t *testing.T) {
 			refuses(t, page("cut")[:200], "damaged")
 		})
 	}
+}
+
+// pdfOf numbers its objects from 2, after the catalogue.
+func pdfOf(objects ...string) string {
+	file, places := "%PDF-1.4\n", ""
+	for i, object := range append([]string{"<</Type/Catalog/Pages 2 0 R>>"}, objects...) {
+		places += fmt.Sprintf("%010d 00000 n \n", len(file))
+		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
+	}
+	return file + fmt.Sprintf("xref\n0 %d\n0000000000 65535 f \n%strailer\n<</Size %[1]d/Root 1 0 R>>\nstartxref\n%[3]d\n%%%%EOF\n", len(objects)+2, places, len(file))
+}
+
+func TestAPDFThatNeverEndsIsGivenUp(t *testing.T) {
+	t.Setenv("PATH", "")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	err := bundle().Add(ctx, "f", []byte(pdfOf("<</Type/Pages/Count 1/Kids[2 0 R]>>")))
+	expect.Has(t, fmt.Sprint(err), "takes more than")
 }

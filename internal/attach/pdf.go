@@ -4,70 +4,54 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"time"
 
 	"github.com/ledongthuc/pdf"
+
+	"deepagent/internal/child"
 )
 
 const pdfTimeout = 30 * time.Second
 
-var errDamaged = errors.New("the PDF is damaged or protected by a password")
-
-// pdfText prefers Poppler's pdftotext, which is exact in every script. The
-// library that stands in for it is reliable for Latin text only.
-func pdfText(ctx context.Context, data []byte) (text []byte, err error) {
-	if program, missing := exec.LookPath("pdftotext"); missing == nil {
-		text, err = popplerText(ctx, program, data)
-	} else {
-		text, err = libraryText(data)
-	}
+func pdfText(ctx context.Context, data []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, pdfTimeout)
+	defer cancel()
+	text, err := convert(ctx, data)
 	switch {
-	case err != nil:
-		return nil, errDamaged
-	case len(text) > MostBytes:
+	case errors.Is(err, child.ErrTooLong):
 		return nil, errors.New("its text is over the upload limit")
+	case err != nil && ctx.Err() != nil:
+		return nil, fmt.Errorf("the PDF takes more than %s to read", pdfTimeout)
+	case err != nil:
+		return nil, errors.New("the PDF is damaged, too complex or protected by a password")
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the PDF holds no text; if it is a scan, attach its pages as pictures")
 	}
 	return bytes.ReplaceAll(bytes.ToValidUTF8(text, nil), []byte{0}, nil), nil
 }
 
-func popplerText(ctx context.Context, program string, data []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, pdfTimeout)
-	defer cancel()
-	command := exec.CommandContext(ctx, program, "-layout", "-enc", "UTF-8", "-", "-")
-	command.Stdin, command.Env = bytes.NewReader(data), []string{}
-	output, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
+// convert prefers Poppler's pdftotext, which is exact in every script. The
+// library that stands in for it is reliable for Latin text only.
+func convert(ctx context.Context, data []byte) ([]byte, error) {
+	program, missing := exec.LookPath("pdftotext")
+	if missing != nil {
+		return libraryText.Run(ctx, data, MostBytes)
 	}
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(io.LimitReader(output, MostBytes+1))
-	if len(text) > MostBytes {
-		cancel()
-		_ = command.Wait() // it was killed; the caller refuses the size
-		return text, nil
-	}
-	return text, errors.Join(err, command.Wait())
+	return child.Filter(exec.CommandContext(ctx, program, "-layout", "-enc", "UTF-8", "-", "-"), data, MostBytes)
 }
 
-func libraryText(data []byte) (text []byte, err error) {
-	defer func() {
-		if recover() != nil { // how the library reports most damage
-			err = errDamaged
-		}
-	}()
+var libraryText = child.NewJob("pdf-text", func(data []byte) (string, error) {
 	document, err := pdf.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	plain, err := document.GetPlainText()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return io.ReadAll(io.LimitReader(plain, MostBytes+1))
-}
+	text, err := io.ReadAll(plain)
+	return string(text), err
+})

@@ -2,12 +2,12 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	readability "codeberg.org/readeck/go-readability/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -18,6 +18,8 @@ import (
 	"github.com/andybalholm/cascadia"
 	"github.com/go-shiori/dom"
 	"golang.org/x/net/html"
+
+	"deepagent/internal/child"
 )
 
 // leastArticle is the length under which a page is taken to have no main text, as with an index, and is given whole.
@@ -28,28 +30,26 @@ const maxSpanned = 20_000
 
 var errTangled = errors.New("its HTML is too tangled to turn into text")
 
-// markdownOf returns a page's main content. The libraries cannot be
-// interrupted, so a call that is stopped leaves them to finish alone.
+// markdownOf returns a page's main content.
 func markdownOf(ctx context.Context, page []byte, address *url.URL) (string, error) {
-	var text string
-	done := make(chan error, 1)
-	go func() {
-		err := errTangled
-		defer func() {
-			_ = recover() // a stranger's page must not end the server
-			done <- err
-		}()
-		text, err = convert(page, address)
-	}()
-	select {
-	case err := <-done:
-		return text, err
-	case <-time.After(patience):
-		return "", errTangled
-	case <-ctx.Done():
-		return "", ctx.Err()
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	text, err := conversion.Run(limited, append([]byte(address.String()+"\n"), page...), 2*maxBody)
+	if err != nil {
+		return "", cmp.Or(ctx.Err(), errTangled)
 	}
+	return string(text), nil
 }
+
+// conversion takes a page after a line with its address.
+var conversion = child.NewJob("page-text", func(input []byte) (string, error) {
+	line, page, _ := bytes.Cut(input, []byte("\n"))
+	address, err := url.Parse(string(line))
+	if err != nil {
+		return "", err
+	}
+	return convert(page, address)
+})
 
 func convert(page []byte, address *url.URL) (string, error) {
 	root, err := html.Parse(bytes.NewReader(page))

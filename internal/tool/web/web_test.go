@@ -127,6 +127,7 @@ func TestContentOfEveryKind(t *testing.T) {
 		"oversize":  {"text/plain", strings.Repeat("a", maxBody+1), []string{"over the limit of 5 MB"}},
 		"not found": {"text/html", "<p>No such tea", []string{"404 Not Found: No such tea"}},
 		"huge span": {"text/html", "<table><tr><th colspan=5000>a<th>b<tr><td>c<td>d</table>", []string{"| a | b |"}},
+		"swelling":  {"text/html", "<base href=/" + strings.Repeat("x", 50_000) + "/>" + strings.Repeat("<a href=a>a</a>", 250), []string{"too tangled"}},
 		"very deep": {"text/html", strings.Repeat("<div>", 100_000), []string{"Could not read"}},
 	} {
 		t.Run(name, func(t *testing.T) {
