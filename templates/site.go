@@ -23,6 +23,7 @@ var Static embed.FS
 type Site struct {
 	Root    string // the prefix of every address: "" or "/prefix"
 	Version string // of the static files
+	OwnKey  bool   // each caller brings a model key
 	Page    config.Page
 	Theme   string // "light", "dark", or "" to follow the system
 	User    auth.User

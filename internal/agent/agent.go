@@ -39,6 +39,7 @@ type Agent struct {
 	Notices []string // for people, such as an MCP server that is down
 
 	MaxSteps    int
+	MaxCalls    int // to the model at once, by all agents together; zero is no limit
 	ToolTimeout time.Duration
 	// Mask hides the server's secrets in tool results.
 	Mask func(string) string
@@ -68,6 +69,9 @@ type Log interface {
 	// Path reads the events that State was folded from. It and Child may be
 	// called from any goroutine.
 	Path() ([]thread.Event, error)
+	// Queue waits until fewer than limit model calls are going, anywhere, and it is
+	// this one's turn. It shows each new place in the queue, counted from 1.
+	Queue(ctx context.Context, limit int, show func(place int)) (leave func(), err error)
 	// Child opens the thread of the subagent that a call runs.
 	Child(call, agent string) (Log, error)
 }

@@ -133,6 +133,13 @@ func (r *run) backOff(ctx context.Context, failure *llm.Error, attempt int) erro
 
 // stream makes one attempt, and returns it as the event that records it.
 func (r *run) stream(ctx context.Context, request llm.Request, ask *thread.SummaryAsk) (*thread.Replied, error) {
+	if r.MaxCalls > 0 {
+		leave, err := r.log.Queue(ctx, r.MaxCalls, r.showPlace)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
 	draft := newDrafter(r.log, r.waitingFor(ask), ask != nil)
 	got, err := r.Model.Stream(ctx, request, draft.add)
 	reply := &thread.Replied{
@@ -155,11 +162,17 @@ func (r *run) stream(ctx context.Context, request llm.Request, ask *thread.Summa
 	if err != nil {
 		reply.Error, reply.Calls = r.Mask(err.Error()), nil
 	}
-	if _, sorted := errors.AsType[*llm.Error](err); err != nil && !sorted {
+	if failure, sorted := errors.AsType[*llm.Error](err); sorted {
+		reply.Cause = failure.Cause
+	} else if err != nil {
 		err = &llm.Error{Cause: llm.Refused, Message: err.Error()} // any other error would leave the run open, to fail again for ever
 	}
 	r.answered = r.answered || err == nil
 	return reply, err
+}
+
+func (r *run) showPlace(place int) {
+	r.log.Show(thread.Draft{Wait: thread.Wait{For: fmt.Sprintf("Number %d in the queue for the model", place), Place: place}})
 }
 
 func (r *run) waitingFor(ask *thread.SummaryAsk) string {

@@ -50,7 +50,7 @@ func (b *batch) finish(ctx context.Context, out outcome) (err error) {
 	}
 	event.Note = b.remark(out.call, &event.Result)
 	if event.State != nil && b.state.Values.Patched(event.State).Size() > thread.MostSharedBytes {
-		event.State, event.Note = nil, "The shared state was not changed, because it would pass its limit of 1 MB."
+		event.State, event.Note = nil, thread.TooMuchShared
 	}
 	return b.log.Append(event)
 }

@@ -1,4 +1,5 @@
-// Package agentproto speaks the Agent Protocol, as LangGraph's servers and SDKs do.
+// Package agentproto speaks the Agent Protocol, as LangGraph's servers and SDKs
+// do: as a client of other servers, and for clients of this one.
 package agentproto
 
 import (

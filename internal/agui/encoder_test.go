@@ -19,8 +19,7 @@ func reply(id, reasoning, text string, calls ...llm.Call) *thread.Replied {
 // encode plays drafts and bodies, one to an update.
 func encode(input *Input, steps []any) string {
 	var out bytes.Buffer
-	var asks []*thread.Asked
-	encoder := NewEncoder(&out, input, "run")
+	encoder := NewEncoder(&out, input, "run", thread.Standing{})
 	before := []any{&thread.RunStarted{Run: "earlier"}, thread.Draft{ID: "x", Text: "not ours"}, &thread.RunFinished{}, &thread.RunStarted{Run: "run"}}
 	for _, step := range append(before, steps...) {
 		var update thread.Update
@@ -28,11 +27,8 @@ func encode(input *Input, steps []any) string {
 			update.Events = []thread.Event{{Body: body}}
 		}
 		update.Draft, _ = step.(thread.Draft)
-		if ask, ok := step.(*thread.Asked); ok {
-			asks = append(asks, ask)
-		}
-		if end := encoder.Update(update); end != nil {
-			encoder.Finish(end, asks)
+		if end := encoder.Update([]thread.Update{update}); end != nil {
+			encoder.Finish(end)
 		}
 	}
 	return out.String()
@@ -54,6 +50,8 @@ func TestTheOfficialClientReadsEveryKindOfRun(t *testing.T) {
 		"hidden":  {[]any{&thread.Replied{ID: "s", Prompt: "blob", Summary: &thread.SummaryAsk{}, Reply: reply("", "", "summary").Reply}, done}, "RUN_FINISHED"},
 		"paused": {[]any{reply("a", "", "", ls), &thread.Asked{ID: "c", Via: "c", Tool: "ls", Args: ls.Args}, &thread.Asked{ID: "d", Task: "t"}, &thread.RunFinished{Status: thread.Paused}},
 			"assistant ls{}|RUN_FINISHED interrupt Allow ls?"},
+		"asked again": {[]any{reply("a", "", "Looking", ls), &thread.ToolFinished{Call: "c"}, draft{ID: "b", Text: "Wrong"}, draft{ID: "d", Text: "Ri"}, reply("d", "", "Right"), done},
+			"assistant Looking ls{}|tool|assistant Right|RUN_FINISHED"},
 		"stopped": {[]any{draft{ID: "a", Reasoning: "hm"}, &thread.RunFinished{Status: thread.Stopped}}, "reasoning hm|RUN_FINISHED cancelled"},
 		"failed":  {[]any{draft{ID: "a", Text: "Hel"}, &thread.RunFinished{Status: thread.Failed, Error: "Gone."}}, "assistant Hel|RUN_ERROR Gone."},
 	}

@@ -26,7 +26,6 @@ func (a *API) mountRepos(router fiber.Router, prefix string) {
 	router.Get(prefix+"/repos/:repo/file", a.inRepo(file))
 	router.Post(prefix+"/repos/:repo/graph", a.inRepo(a.rebuildGraph))
 	router.Get(prefix+"/repos/:repo/watch", tokenFromQuery, a.inRepo(a.watch))
-	router.Post(prefix+"/agent/:repo", a.signedIn(a.runAgent))
 }
 
 func (a *API) admin(handle fiber.Handler) fiber.Handler {
@@ -50,13 +49,13 @@ func (a *API) inRepo(handle func(*fiber.Ctx, *repo.Folder) error) fiber.Handler 
 
 // repoOfRun checks the repository that an agent's route names, and returns its
 // id. That is empty on the default route, where new chats are plain ones.
-func (a *API) repoOfRun(c *fiber.Ctx, user auth.User, chat store.Thread) (string, error) {
-	id := c.Params("repo")
-	if id+chat.Repo != "" && !user.Admin {
+func (r *request) repoOfRun(chat store.Thread) (string, error) {
+	id := r.c.Params("repo")
+	if id != "" && !r.user.Admin {
 		return "", errNotAdmin
 	}
 	if id != "" {
-		if _, err := a.Repos.Folder(c.UserContext(), id); err != nil {
+		if _, err := r.Repos.Folder(r.ctx, id); err != nil {
 			return "", err
 		}
 	}

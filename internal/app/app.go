@@ -144,7 +144,7 @@ func (a *App) Agent(ctx context.Context, t store.Thread, log agent.Log) (*agent.
 	if err != nil {
 		return nil, err
 	}
-	return a.Roster.Current().Agent(ctx, roster.Seat{Thread: t, User: user, Tasks: a.Background.Of(t)}, log)
+	return a.Roster.Current().Agent(ctx, roster.Seat{Thread: t, User: user, Tasks: a.Background.Of(t), ModelKey: runner.KeyOf(ctx)}, log)
 }
 
 // Progress implements runner.Host.

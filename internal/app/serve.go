@@ -113,7 +113,7 @@ func (a *App) router(closing context.Context, site *Site) *fiber.App {
 		Closing: closing, Store: a.Store, Runner: a.Runner, Background: a.Background, Roster: a.Roster, Auth: a.Auth,
 		Repos: a.Repos, Gate: gate, Root: site.root, Demo: site.Demo,
 	}
-	apis := &api.API{Closing: closing, Store: a.Store, Runner: a.Runner, Roster: a.Roster, Auth: a.Auth, Repos: a.Repos}
+	apis := &api.API{Closing: closing, Store: a.Store, Runner: a.Runner, Background: a.Background, Roster: a.Roster, Auth: a.Auth, Repos: a.Repos}
 	server := fiber.New(fiber.Config{
 		DisableStartupMessage: true, Immutable: true, CaseSensitive: true, ErrorHandler: pages.Fail, DisablePreParseMultipartForm: true,
 		BodyLimit: edge.MostBodyBytes, ReadBufferSize: headerBytes, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -113,8 +114,15 @@ func (t Tasks) Cancel(ctx context.Context, id string) error {
 	return err
 }
 
-// CancelRemote stops what a chat has going on other servers, before it is deleted.
-func (t Tasks) CancelRemote(ctx context.Context) error {
+// Delete erases a chat, and first stops what it has going on other servers.
+func (s *Service) Delete(ctx context.Context, chat store.Thread) error {
+	if err := s.Of(chat).cancelAllRemote(ctx); err != nil {
+		slog.Warn("cannot cancel a deleted chat's remote tasks", "thread", chat.Key, "error", err)
+	}
+	return s.runner.Delete(ctx, chat)
+}
+
+func (t Tasks) cancelAllRemote(ctx context.Context) error {
 	tasks, err := t.store.Tasks(ctx, t.chat.Key)
 	for _, task := range tasks {
 		if task.RemoteThread != "" {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -91,12 +90,8 @@ func (h *Host) load(options config.Options, trusted bool) (app.Settings, error) 
 	if err != nil {
 		return settings, errReported
 	}
-	h.logWithout(settings.Mask)
+	h.logWith(func() *config.Config { return settings.Config })
 	return settings, nil
-}
-
-func (h *Host) logWithout(mask func(string) string) {
-	slog.SetDefault(slog.New(slog.NewTextHandler(masked{h.Err, mask}, nil)))
 }
 
 func (h *Host) read(options config.Options, trusted bool) (app.Settings, error) {

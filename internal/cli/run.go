@@ -112,6 +112,7 @@ func (t *turn) send(text string, modeGiven bool) error {
 			return err
 		}
 	}
+	t.ctx = runner.WithKey(t.ctx, t.app.Config.OwnersKey())
 	receipt, err := t.app.Runner.Post(t.ctx, t.chat, mail)
 	t.chat = receipt.Thread
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/browser"
 
 	"deepagent/internal/app"
+	"deepagent/internal/config"
 	"deepagent/internal/demo"
 	"deepagent/internal/llm"
 )
@@ -52,7 +53,7 @@ func (c serveCommand) Run(host *Host, places Places) error {
 		return err
 	}
 	defer running.Close()
-	host.logWithout(func(line string) string { return running.Roster.Current().Config.Mask(line) }) // a reload may bring new secrets
+	host.logWith(func() *config.Config { return running.Roster.Current().Config })
 	link, err := greet(host, running, site)
 	if err != nil {
 		return err

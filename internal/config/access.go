@@ -16,6 +16,7 @@ func (l *loader) server() {
 		l.fail(l.doc.at("server.public_url"), "must begin with https:// or http://")
 	}
 	server.PublicURL = l.baseURL(l.doc.at("server.public_url"), table.PublicURL)
+	server.OnInterrupt = table.Interrupts == "on_interrupt"
 	for i, written := range table.AllowedOrigins {
 		if origin, ok := originOf(strings.TrimSpace(written)); ok {
 			server.AllowedOrigins = append(server.AllowedOrigins, origin)

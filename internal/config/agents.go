@@ -9,6 +9,12 @@ import (
 	"strings"
 )
 
+// The graph ids that exist besides the subagents' names.
+const (
+	MainGraph       = "supervisor"
+	ResearcherGraph = "async-researcher"
+)
+
 const syncOnlyMessage = "is not for an async subagent: the agent that graph_id names has its own"
 
 func syncOnlyKeys() []string { return append(keysOf(reflect.TypeFor[abilities]()), "tools") }
@@ -49,7 +55,7 @@ func (l *loader) unique(k key, name string, seen map[string]int) {
 }
 
 func (l *loader) subagent(k key, table subagentTable) Subagent {
-	if table.Name == "supervisor" {
+	if table.Name == MainGraph {
 		l.fail(l.doc.at(k.sub("name")), `cannot be "supervisor", which is the main agent`)
 	}
 	if table.SystemPrompt == "" && table.SystemPromptFile == "" {
@@ -193,11 +199,11 @@ func (l *loader) asyncSubagent(k key, table asyncTable, fallback string) (subage
 }
 
 func (l *loader) localGraph(at place, id string) string {
-	graphs := append(l.subagentNames(), "supervisor", "async-researcher")
+	graphs := append(l.subagentNames(), MainGraph, ResearcherGraph)
 	switch {
 	case slices.Contains(graphs, id):
 	case id == "researcher":
-		return "async-researcher"
+		return ResearcherGraph
 	default:
 		l.fail(at, "names %q, which is not an agent of this server, and no url is set%s", id, choices(id, graphs))
 	}

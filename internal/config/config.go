@@ -16,6 +16,8 @@ type Config struct {
 	Model    Model
 	Models   []string         // names offered by the model picker
 	Profiles map[string]Model // complete: what they inherit is filled in
+	OwnKey   bool             // each caller brings the key for Model's address
+	MaxCalls int              // to any model at once; zero is no limit
 
 	Agent          Agent
 	Subagents      []Subagent
@@ -33,6 +35,7 @@ type Config struct {
 	Page     Page
 	Server   Server
 	Auth     Auth
+	Log      Log
 
 	DatabaseURL string // empty for SQLite, "memory", or a PostgreSQL URL
 
@@ -185,6 +188,7 @@ type Server struct {
 	PublicURL      string
 	AllowedOrigins []string
 	TrustedProxies []string // addresses or CIDR ranges
+	OnInterrupt    bool     // AG-UI's older style
 }
 
 // Auth holds the credentials that the environment gives.

@@ -26,6 +26,8 @@ type configFile struct {
 type modelTable struct {
 	modelSettings
 	Models   []string                 `toml:"models" doc:"Model names that the picker offers."`
+	OwnKey   bool                     `toml:"bring_your_own_key" doc:"Each caller gives their own key for this server, and no key of these settings is used for them."`
+	MaxCalls int                      `toml:"max_concurrent_calls" min:"1" doc:"The most model calls at once, for all users and replicas together. More wait in a queue. By default there is no limit."`
 	Profiles map[string]modelSettings `toml:"profiles" doc:"Named variants of [model], for agents and the picker."`
 }
 
@@ -155,6 +157,7 @@ type serverTable struct {
 	PublicURL      string   `toml:"public_url" doc:"The address that people type, when it is not this machine's own."`
 	AllowedOrigins []string `toml:"allowed_origins" doc:"Other sites whose pages may call the APIs."`
 	TrustedProxies []string `toml:"trusted_proxies" doc:"Addresses or CIDR ranges whose forwarded headers count."`
+	Interrupts     string   `toml:"agui_interrupts" enum:"outcome,on_interrupt" doc:"How AG-UI clients are asked: by the run's outcome, the default, or by the older on_interrupt event."`
 	ClonesDir      string   `toml:"clones_dir" doc:"Where repositories are cloned. The default is a folder beside the data folder."`
 }
 

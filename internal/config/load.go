@@ -64,6 +64,7 @@ func Load(options Options) *Config {
 	l.clones()
 	l.auth()
 	l.database()
+	l.log()
 	l.warnOfMisspeltVariables()
 
 	c := l.config

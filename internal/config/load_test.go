@@ -281,7 +281,7 @@ func TestPageFileOnlyWarns(t *testing.T) {
 
 func TestServerTable(t *testing.T) {
 	c := clean(t, load(t, "[server]\npublic_url = 'https://a.example/chat/'\nallowed_origins = ['HTTPS://B.example:443/']\ntrusted_proxies = ['10.0.0.0/8', '::1']", nil))
-	expect.Same(t, c.Server, Server{"https://a.example/chat", []string{"https://b.example"}, []string{"10.0.0.0/8", "::1"}})
+	expect.Same(t, c.Server, Server{"https://a.example/chat", []string{"https://b.example"}, []string{"10.0.0.0/8", "::1"}, false})
 	hasProblems(t, load(t, "[server]\npublic_url = 'a.example'\nallowed_origins = ['*']\ntrusted_proxies = ['nginx']", nil),
 		"error deepagent.toml:2 https://", "error deepagent.toml:3 one site", "error deepagent.toml:4 nginx")
 }

@@ -19,6 +19,15 @@ func (c *Config) ModelNamed(name string) Model {
 	return model
 }
 
+// OwnersKey returns the key that someone at the command line brings, where callers
+// must bring one: that of the settings, which are theirs.
+func (c *Config) OwnersKey() string {
+	if !c.OwnKey {
+		return ""
+	}
+	return c.Model.APIKey
+}
+
 // ModelOverrides names the variables that outrank what SaveModel writes.
 func (c *Config) ModelOverrides() []string { return c.overrides }
 
@@ -28,7 +37,7 @@ func (l *loader) models() {
 	settings, addressAt := l.overrideModel(table.modelSettings)
 	defaults := Model{Provider: "ollama", Reasoning: "medium", MaxRetries: 4}
 	c.Model = l.model("model", defaults, settings, addressAt)
-	c.Models = nonBlank(table.Models)
+	c.Models, c.OwnKey, c.MaxCalls = nonBlank(table.Models), table.OwnKey, table.MaxCalls
 	c.Profiles = map[string]Model{}
 	for _, name := range slices.Sorted(maps.Keys(table.Profiles)) {
 		k := key("model.profiles").sub(name)

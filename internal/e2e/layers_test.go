@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"llm/ollama", "llm/openai", "llm/anthropic", "llm/scripted", "thread"},
 	{"tool"},
 	{"tool/*", "mcp", "attach"},
-	{"store", "agent"},
+	{"store", "agent", "protocol"},
 	{"runner", "export", "agui", "agentproto"},
 	{"roster", "background", "demo"},
 	{"templates", "edge"},

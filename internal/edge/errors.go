@@ -10,6 +10,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"deepagent/internal/auth"
+	"deepagent/internal/protocol"
 	"deepagent/internal/repo"
 	"deepagent/internal/store"
 )
@@ -28,6 +29,11 @@ func Explain(c *fiber.Ctx, err error) *fiber.Error {
 			return refusal
 		}
 		err = store.ErrNotFound
+	}
+	if fault, ok := errors.AsType[*protocol.Fault](err); ok && fault.TooBig {
+		return fiber.NewError(fiber.StatusRequestEntityTooLarge, fault.Message)
+	} else if ok {
+		return fiber.NewError(fiber.StatusBadRequest, fault.Message)
 	}
 	if refusal, ok := errors.AsType[auth.Refusal](err); ok {
 		return fiber.NewError(fiber.StatusUnprocessableEntity, refusal.Error())

@@ -89,6 +89,7 @@ func allowOrigin(c *fiber.Ctx) error {
 	c.Set(fiber.HeaderAccessControlAllowOrigin, c.Get(fiber.HeaderOrigin))
 	c.Vary(fiber.HeaderOrigin)
 	if c.Method() != fiber.MethodOptions {
+		c.Set(fiber.HeaderAccessControlExposeHeaders, "Content-Location, X-Pagination-Total, X-Pagination-Next")
 		return c.Next()
 	}
 	c.Set(fiber.HeaderAccessControlAllowMethods, c.Get(fiber.HeaderAccessControlRequestMethod))

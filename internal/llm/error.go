@@ -9,6 +9,7 @@ type Cause string
 const (
 	Unreachable  Cause = "unreachable"  // nothing answers at the address
 	Unauthorized Cause = "unauthorized" // the key is missing or wrong
+	NoKey        Cause = "no_key"       // the caller must bring a key, and this run has none
 	NoModel      Cause = "no_model"     // the server lacks this model
 	Transient    Cause = "transient"    // overload, a rate limit or a broken stream: try again
 	Overflow     Cause = "overflow"     // the request does not fit the window: shrink it

@@ -22,12 +22,6 @@ import (
 	"deepagent/internal/vfs"
 )
 
-// The graph ids that exist besides the subagents' names.
-const (
-	supervisor = "supervisor"
-	researcher = "async-researcher"
-)
-
 // builtinSubagents exist unless the settings declare one of the same name.
 var builtinSubagents = []config.Subagent{
 	{Name: "general-purpose", Description: "Has your tools. For self-contained jobs."},
@@ -39,8 +33,9 @@ var builtinSubagents = []config.Subagent{
 type Seat struct {
 	// Thread is a chat, or a background task's thread, whose Agent is its graph id.
 	store.Thread
-	User  auth.User
-	Tasks async.Tasks
+	User     auth.User
+	Tasks    async.Tasks
+	ModelKey string // the caller's own, if they brought one
 }
 
 func (s Seat) chat() string { return cmp.Or(s.Parent, s.Key) }
@@ -75,15 +70,29 @@ func (r *Roster) Agent(ctx context.Context, seat Seat, log agent.Log) (*agent.Ag
 	if log.State().Run.Aside {
 		return b.aside(), nil
 	}
-	if seat.Agent != "" && seat.Agent != supervisor {
-		roles := append(b.subagents(), role{Subagent: config.Subagent{Name: researcher, SystemPrompt: prompt("researcher")}, readOnly: true})
-		i := slices.IndexFunc(roles, func(other role) bool { return other.Name == seat.Agent })
-		if i < 0 {
-			return nil, fmt.Errorf("The subagent %q is no longer in deepagent.toml.", seat.Agent)
-		}
-		return b.build(ctx, roles[i], log), nil
+	a, err := b.graph(ctx, cmp.Or(seat.Agent, log.State().Client.Agent, config.MainGraph), log)
+	if err == nil && b.mode != thread.Ask {
+		addClientTools(a, log.State())
 	}
-	return b.lead(ctx, log), nil
+	return a, err
+}
+
+func (b *builder) graph(ctx context.Context, id string, log agent.Log) (*agent.Agent, error) {
+	if id == config.MainGraph {
+		return b.lead(ctx, log), nil
+	}
+	for _, role := range append(b.subagents(), role{Subagent: config.Subagent{Name: config.ResearcherGraph, SystemPrompt: prompt("researcher")}, readOnly: true}) {
+		if role.Name == id {
+			return b.build(ctx, role, log), nil
+		}
+	}
+	return nil, fmt.Errorf("The subagent %q is no longer in deepagent.toml.", id)
+}
+
+// Graphs returns the agents that a run can be given to, the main one first.
+func (r *Roster) Graphs() []config.Subagent {
+	main := config.Subagent{Name: config.MainGraph, Description: "The main agent."}
+	return slices.Concat([]config.Subagent{main}, r.Subagents(), []config.Subagent{{Name: config.ResearcherGraph, Description: "Researches a question. Read-only."}})
 }
 
 func (b *builder) lead(ctx context.Context, log agent.Log) *agent.Agent {
@@ -169,8 +178,8 @@ func (r *Roster) Mode(settings store.Settings) thread.Mode {
 func (b *builder) bare(settings config.Model) *agent.Agent {
 	files := &vfs.FS{Workspace: b.site.workspace, Memories: b.live.Store.Memories(b.seat.Owner), Scratch: b.live.Store.Scratch(b.seat.chat())}
 	return &agent.Agent{
-		Model: b.live.Models.Get(settings), Settings: settings, Files: files, Mask: b.mask,
-		MaxSteps: b.Config.Agent.RecursionLimit, ToolTimeout: b.Config.Agent.ToolTimeout,
+		Model: b.model(settings), Settings: settings, Files: files, Mask: b.mask,
+		MaxSteps: b.Config.Agent.RecursionLimit, MaxCalls: b.Config.MaxCalls, ToolTimeout: b.Config.Agent.ToolTimeout,
 	}
 }
 
@@ -192,7 +201,7 @@ func (b *builder) build(ctx context.Context, role role, log agent.Log) *agent.Ag
 }
 
 func (b *builder) mask(text string) string {
-	return (&config.Config{Secrets: b.site.project.Secrets}).MaskLong(b.Config.MaskLong(text))
+	return (&config.Config{Secrets: append([]string{b.seat.ModelKey}, b.site.project.Secrets...)}).MaskLong(b.Config.MaskLong(text))
 }
 
 func (b *builder) policy() permission.Policy {

@@ -45,7 +45,7 @@ func NewModels() *Models {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	return &Models{client: &http.Client{Transport: transport}}
+	return &Models{client: &http.Client{Transport: keyTransport{transport}}}
 }
 
 // Get returns the shared client for these settings.
@@ -65,7 +65,7 @@ func (m *Models) Get(settings config.Model) llm.Model {
 // Dial returns a client that nothing else shares.
 func (m *Models) Dial(settings config.Model) Server {
 	if settings.Off != "" {
-		return held(settings.Off)
+		return off(settings)
 	}
 	switch settings.API {
 	case config.Ollama:
@@ -101,7 +101,7 @@ func (m *Models) Probe(ctx context.Context, settings config.Model) (names []stri
 // Pull downloads a model into Ollama.
 func (m *Models) Pull(ctx context.Context, settings config.Model, progress func(status string, done, total int64)) error {
 	if settings.Off != "" {
-		return held(settings.Off).refusal()
+		return off(settings).refusal()
 	}
 	return ollama.New(settings, m.client).Pull(ctx, progress)
 }
@@ -125,7 +125,7 @@ func (r *Roster) Choices(ctx context.Context) []string {
 	c := r.Config
 	others := slices.Concat(c.Models, slices.Sorted(maps.Keys(c.Profiles)))
 	if others == nil {
-		others, _ = r.live.Models.Probe(ctx, c.Model)
+		others, _ = r.Probe(ctx, c.Model)
 	}
 	choices := []string{c.Agent.Model.Name}
 	for _, name := range others {
@@ -137,9 +137,14 @@ func (r *Roster) Choices(ctx context.Context) []string {
 }
 
 // held stands in for a model that must not be contacted yet, and says why.
-type held string
+type held struct {
+	Cause   llm.Cause
+	Message string
+}
 
-func (h held) refusal() error { return &llm.Error{Cause: llm.Refused, Message: string(h)} }
+func off(settings config.Model) held { return held{llm.Refused, settings.Off} }
+
+func (h held) refusal() error { return &llm.Error{Cause: h.Cause, Message: h.Message} }
 
 func (h held) Describe(context.Context) (llm.Info, error) {
 	return llm.Info{Window: 128_000, Vision: true}, h.refusal()

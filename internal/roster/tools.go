@@ -18,6 +18,7 @@ import (
 	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 	"deepagent/internal/tool/async"
+	"deepagent/internal/tool/client"
 	"deepagent/internal/tool/code"
 	"deepagent/internal/tool/files"
 	"deepagent/internal/tool/question"
@@ -34,11 +35,12 @@ var (
 	fileTools = files.Tools()
 	todoTool  = todo.Tool()
 	askTool   = question.Tool()
+	stateTool = client.UpdateState()
 )
 
 func reservedNames() []string {
 	names := slices.Concat(async.Names, []string{agent.TaskTool, "skill", "execute", "web_fetch", "web_search", "lsp_definition", "lsp_references", "lsp_hover", "lsp_diagnostics"})
-	for _, t := range append(slices.Clone(fileTools), todoTool, askTool) {
+	for _, t := range append(slices.Clone(fileTools), todoTool, askTool, stateTool) {
 		names = append(names, t.Name)
 	}
 	return names
@@ -105,6 +107,28 @@ func (b *builder) equip(ctx context.Context, a *agent.Agent, role role, log agen
 		offered, withheld = []tool.Tool{mcp.Finder(offered)}, append(withheld, offered...)
 	}
 	a.Tools, a.Deferred = append(a.Tools, offered...), append(a.Deferred, withheld...)
+}
+
+// addClientTools adds what the run's client makes possible. Its tools cannot take
+// the place of the server's.
+func addClientTools(a *agent.Agent, state *thread.State) {
+	if state.Sharing {
+		a.Tools = append(a.Tools, stateTool)
+	}
+	taken := map[string]bool{agent.TaskTool: true}
+	for _, t := range slices.Concat(a.Tools, a.Deferred) {
+		taken[t.Name] = true
+	}
+	for _, declared := range state.Client.Tools {
+		switch {
+		case taken[declared.Name]:
+		case state.Run.Client:
+			a.Tools = append(a.Tools, client.Frontend(declared))
+		case slices.ContainsFunc(state.Calls, func(call *thread.Call) bool { return call.Name == declared.Name }):
+			a.Deferred = append(a.Deferred, client.Frontend(declared)) // so that its result can come from elsewhere
+		}
+		taken[declared.Name] = true
+	}
 }
 
 func (b *builder) byMode(tools []tool.Tool) (offered, withheld []tool.Tool) {

@@ -23,6 +23,7 @@ func (r *Runner) keepTime() {
 			return
 		case <-ticker.C:
 		}
+		r.keys.forgetIdle(r.active())
 		for _, chore := range []func() error{r.renew, poll.ringChanged} {
 			if err := chore(); err != nil && r.ctx.Err() == nil {
 				slog.Warn("the database does not answer", "error", err)
@@ -76,7 +77,8 @@ func (p *poller) ringChanged() error {
 	rung := map[store.Change]bool{}
 	for _, change := range changes {
 		if rung[change] = true; !p.rung[change] && p.driver(change.Key) == nil {
-			p.Changed(store.Thread{Key: change.Key, Owner: change.Owner})
+			p.hub.ring(threadTopic + change.Key)
+			p.hub.ring(historyTopic + change.Owner)
 		}
 	}
 	p.since, p.rung = now-lookBack.Milliseconds(), rung

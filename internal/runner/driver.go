@@ -1,12 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
+	"time"
 
 	"deepagent/internal/agent"
 	"deepagent/internal/store"
@@ -18,20 +21,24 @@ import (
 type driver struct {
 	*Runner
 	key, parent, owner string
+	topic              string
 	lease              store.Lease
 	thread             store.Thread // only the driver's goroutine uses it
 	ctx                context.Context
 	cancel             context.CancelCauseFunc
 	inbox              inbox
 	root               *journal
-	fresh              bool // thread is as the lease was taken, so its settings are current
+	fresh              bool      // thread is as the lease was taken, so its settings are current
+	heldUntil          time.Time // see holding
 
-	children sync.Map // call id to *journal
+	sharing  sync.Once // see share
+	children sync.Map  // call id to *journal
 }
 
 func newDriver(r *Runner, receipt store.Receipt) *driver {
 	d := &driver{Runner: r, key: receipt.Thread.Key, parent: receipt.Thread.Parent, owner: receipt.Thread.Owner, lease: *receipt.Lease, thread: receipt.Thread, fresh: true}
 	d.ctx, d.cancel = context.WithCancelCause(r.ctx)
+	d.topic = threadTopic + d.key
 	d.root = newJournal(d, receipt.Thread)
 	d.inbox.bell = make(chan struct{}, 1)
 	if d.inbox.stale = receipt.Unread != len(receipt.Accepted); !d.inbox.stale {
@@ -39,6 +46,8 @@ func newDriver(r *Runner, receipt store.Receipt) *driver {
 	}
 	return d
 }
+
+func (d *driver) chat() string { return cmp.Or(d.parent, d.key) }
 
 // drive works until the lease is released. On a failure it leaves the lease to
 // lapse, and the thread is taken up again from its log.
@@ -48,7 +57,7 @@ func (d *driver) drive() {
 			slog.Error("a thread's log cannot be read", "thread", d.key, "panic", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	d.hub.ring(historyTopic(d.owner))
+	d.announce(historyTopic + d.owner)
 	var err error
 	if d.root.state = d.folds.take(d.key, d.thread.Seq); d.root.state == nil {
 		err = d.root.load(d.thread.Seq)
@@ -65,8 +74,10 @@ func (d *driver) drive() {
 	}
 	if err == nil {
 		d.folds.keep(d.key, d.root.state)
+		d.trouble.clear(d.key)
 	} else if !errors.Is(err, store.ErrLeaseLost) && d.Runner.ctx.Err() == nil {
 		slog.Error("a run was interrupted, and will be taken up again", "thread", d.key, "error", err)
+		d.trouble.note(d.key, d.root.state)
 	}
 }
 
@@ -96,7 +107,13 @@ func (d *driver) run() error {
 	if err := d.report(end); err != nil {
 		return err
 	}
-	return d.root.write(entry{bodies: []thread.Body{end}, taken: stops, release: true})
+	return d.root.write(entry{bodies: []thread.Body{end}, taken: stops, release: !d.holding()})
+}
+
+// holding reports whether a call that asked a question lives on in this process.
+// The lease then stays here, so that the answer does too, whichever server takes it.
+func (d *driver) holding() bool {
+	return time.Now().Before(d.heldUntil) && slices.ContainsFunc(d.root.state.Blocking(), func(ask *thread.Asked) bool { return ask.Held })
 }
 
 func (d *driver) report(end *thread.RunFinished) error {
@@ -114,6 +131,9 @@ func (d *driver) work(ctx context.Context) (end *thread.RunFinished, err error) 
 			end, err = &thread.RunFinished{Status: thread.Failed, Error: "The run crashed, which is a bug in deepagent; the server's log has the details."}, nil
 		}
 	}()
+	if d.trouble.hopeless(d.key, d.root.state.Run.Run) {
+		return giveUp(d.root)
+	}
 	if !d.fresh {
 		row, err := d.store.ThreadByKey(d.ctx, d.key)
 		if err != nil {
@@ -122,7 +142,7 @@ func (d *driver) work(ctx context.Context) (end *thread.RunFinished, err error) 
 		d.thread.Settings = row.Settings
 	}
 	d.fresh = false
-	worker, err := d.host.Agent(ctx, d.thread, d.root)
+	worker, err := d.host.Agent(WithKey(ctx, d.keys.get(d.chat(), d.root.state.Run.Run)), d.thread, d.root)
 	if err != nil {
 		return &thread.RunFinished{Status: thread.Failed, Error: fmt.Sprint(err)}, context.Cause(d.ctx)
 	}

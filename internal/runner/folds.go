@@ -28,6 +28,17 @@ func (f *folds) keep(key string, state *thread.State) {
 	f.kept = append(slices.Delete(f.kept, 0, max(0, len(f.kept)-foldsKept+1)), fold{key, state})
 }
 
+func (f *folds) standing(key string, head int64) (thread.Standing, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, kept := range f.kept {
+		if kept.key == key && kept.state.Head == head {
+			return kept.state.Standing, true
+		}
+	}
+	return thread.Standing{}, false
+}
+
 // take removes a thread's state, and returns it if it ends at this position.
 func (f *folds) take(key string, head int64) (state *thread.State) {
 	f.mu.Lock()

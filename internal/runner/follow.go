@@ -7,6 +7,9 @@ import (
 	"deepagent/internal/thread"
 )
 
+// Stalled is what a run waits for when its log cannot be written.
+const Stalled = "The database is unreachable or full. The run goes on by itself when it is back"
+
 // Follower reads a thread, and its running subagents, on from its own cursors.
 // It holds nothing for its reader, so a slow one costs the run nothing.
 type Follower struct {
@@ -21,29 +24,36 @@ type Follower struct {
 }
 
 type cursor struct {
-	key string
-	seq int64
+	key  string
+	seq  int64
+	copy copied // of the draft, while another process writes it
 }
 
 // Follow starts following a thread after a position. The first ring is at once.
 func (r *Runner) Follow(key string, after int64) *Follower {
-	bell, stop := r.hub.listen(key)
+	bell, stop := r.hub.listen(threadTopic + key)
+	if r.driver(key) == nil {
+		r.relay.send(watchTopic + key)
+	}
 	signal(bell)
-	return &Follower{Bell: bell, Close: stop, runner: r, root: cursor{key, after}}
+	return &Follower{Bell: bell, Close: stop, runner: r, root: cursor{key: key, seq: after}}
 }
 
 // WatchAround returns a bell for what a page shows around a conversation: the
 // user's history, the chat's background tasks and the settings. The function
 // takes it down.
 func (r *Runner) WatchAround(owner, key string) (<-chan struct{}, func()) {
-	return r.hub.listen(historyTopic(owner), tasksTopic(key), settingsTopic)
+	return r.hub.listen(historyTopic+owner, tasksTopic+key, settingsTopic)
 }
 
 // FollowChild also follows, from its beginning, the subagent of a call that
 // started before the follower's position.
-func (f *Follower) FollowChild(call string) {
+func (f *Follower) FollowChild(call string) { f.FollowChildAfter(call, 0) }
+
+// FollowChildAfter is FollowChild from a position of the subagent's own log.
+func (f *Follower) FollowChildAfter(call string, seq int64) {
 	if !slices.ContainsFunc(f.children, func(child *cursor) bool { return child.key == call }) {
-		f.children = append(f.children, &cursor{key: call})
+		f.children = append(f.children, &cursor{key: call, seq: seq})
 	}
 }
 
@@ -88,13 +98,26 @@ func (f *Follower) read(ctx context.Context, at *cursor) (update thread.Update, 
 			return update, err
 		}
 		if journal != nil {
-			f.runner.hub.ring(f.root.key) // the draft is still to be read
+			f.runner.hub.ring(threadTopic + f.root.key) // the draft is still to be read
 		}
 	}
 	if len(update.Events) > 0 {
-		at.seq = update.Events[len(update.Events)-1].Seq
+		at.seq, at.copy = update.Events[len(update.Events)-1].Seq, copied{}
 	}
-	return update, nil
+	switch {
+	case f.runner.driver(f.root.key) != nil:
+	case f.Stalled():
+		update.Draft.Wait.For = Stalled
+	case f.runner.relay.peers.Load():
+		update.Draft, err = at.copy.update(ctx, f.runner.store, f.root.key, at.key, at.seq)
+	}
+	return update, err
+}
+
+// Stalled reports whether the thread's run broke off here for want of its
+// database, and has yet to be taken up again.
+func (f *Follower) Stalled() bool {
+	return f.runner.trouble.recent(f.root.key) && f.runner.driver(f.root.key) == nil
 }
 
 func (f *Follower) journal(key string) *journal {
@@ -113,12 +136,15 @@ func (f *Follower) journal(key string) *journal {
 
 // Queued returns the messages that wait to be taken by the thread's run.
 func (f *Follower) Queued() (messages []*thread.Said) {
+	var mail []thread.Mail
 	if d := f.runner.driver(f.root.key); d != nil {
-		mail, _ := d.inbox.snapshot()
-		for _, letter := range mail {
-			if said, ok := letter.Body.(*thread.Said); ok {
-				messages = append(messages, said)
-			}
+		mail, _ = d.inbox.snapshot()
+	} else if f.runner.relay.peers.Load() {
+		mail, _ = f.runner.store.Inbox(f.runner.ctx, f.root.key) // Read reports a database that is away
+	}
+	for _, letter := range mail {
+		if said, ok := letter.Body.(*thread.Said); ok {
+			messages = append(messages, said)
 		}
 	}
 	return messages

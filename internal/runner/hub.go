@@ -9,11 +9,13 @@ type hub struct {
 	bells map[string]map[chan struct{}]struct{} // by topic
 }
 
-// A thread's own topic is its key.
-const settingsTopic = "the settings"
-
-func historyTopic(owner string) string { return "history of " + owner }
-func tasksTopic(key string) string     { return "tasks of " + key }
+// The topics. A thread's key, or an owner, follows all but the last.
+const (
+	threadTopic   = "thread "
+	tasksTopic    = "tasks "
+	historyTopic  = "history "
+	settingsTopic = "settings"
+)
 
 // listen returns one bell for some topics, and the function that takes it down.
 func (h *hub) listen(topics ...string) (chan struct{}, func()) {
@@ -46,6 +48,12 @@ func (h *hub) ring(topic string) {
 	for bell := range h.bells[topic] {
 		signal(bell)
 	}
+}
+
+func (h *hub) heard(topic string) bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.bells[topic]) > 0
 }
 
 func (h *hub) silent() bool {

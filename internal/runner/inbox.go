@@ -30,7 +30,7 @@ func (d *driver) checkMail() {
 		slog.Warn("cannot read a thread's inbox", "thread", d.key, "error", err)
 	}
 	signal(d.inbox.bell)
-	d.hub.ring(d.key)
+	d.announce(d.topic)
 }
 
 func (d *driver) refreshMail() error {
@@ -80,11 +80,16 @@ func (in *inbox) watch(run string, stop func()) {
 }
 
 // unwatch returns the keys of the Stops that were meant for the run.
-func (in *inbox) unwatch() []string {
+func (in *inbox) unwatch() (keys []string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.stop = nil
-	return in.stops()
+	for _, letter := range in.stops() {
+		if !letter.Body.(*thread.Stop).Undo { // which has more to do once the run has ended
+			keys = append(keys, letter.Key)
+		}
+	}
+	return keys
 }
 
 func (in *inbox) obey() {
@@ -93,11 +98,11 @@ func (in *inbox) obey() {
 	}
 }
 
-func (in *inbox) stops() (keys []string) {
+func (in *inbox) stops() (stops []thread.Mail) {
 	for _, letter := range in.mail {
 		if stop, ok := letter.Body.(*thread.Stop); ok && stop.Ends(in.run) {
-			keys = append(keys, letter.Key)
+			stops = append(stops, letter)
 		}
 	}
-	return keys
+	return stops
 }

@@ -9,12 +9,14 @@ import (
 	"deepagent/internal/agent"
 	"deepagent/internal/store"
 	"deepagent/internal/thread"
+	"deepagent/internal/tool"
 )
 
 // journal is a thread that is being written: its fold, and for followers the
 // draft and the events since it was opened. It is an agent.Log.
 type journal struct {
 	driver   *driver
+	key      string
 	thread   store.Thread // Seq is the last event written
 	state    *thread.State
 	blobs    map[string][]byte // to store with the next append
@@ -36,7 +38,7 @@ type entry struct {
 }
 
 func newJournal(d *driver, t store.Thread) *journal {
-	return &journal{driver: d, thread: t, base: t.Seq}
+	return &journal{driver: d, key: t.Key, thread: t, base: t.Seq}
 }
 
 // ctx outlasts a shutdown, so that a tool that has finished is still recorded.
@@ -57,12 +59,19 @@ func (j *journal) write(next entry) error {
 		return j.broken
 	}
 	d := j.driver
-	batch := store.Batch{Thread: j.thread.Key, Blobs: j.blobs, Taken: next.taken, Release: next.release}
+	batch := store.Batch{Thread: j.key, Blobs: j.blobs, Taken: next.taken, Release: next.release}
 	for i, body := range slices.Concat(next.bodies, next.closing) {
 		batch.Events = append(batch.Events, thread.Event{Seq: j.thread.Seq + int64(i) + 1, At: time.Now().UnixMilli(), Body: body})
+		d.metrics.observe(j, body)
 		j.state.Apply(batch.Events[i])
+		if ask, ok := body.(*thread.Asked); ok && ask.Held && j == d.root {
+			d.heldUntil = time.Now().Add(tool.HeldFor)
+		}
 	}
-	batch.Waiting = len(j.state.Asks) > 0
+	batch.Waiting, batch.Status = len(j.state.Asks) > 0, j.state.Status()
+	if run := j.state.Latest; run != nil && run.Listed {
+		batch.Listed = run.Run
+	}
 	if next.taken != nil {
 		d.inbox.reading.Lock()
 		defer d.inbox.reading.Unlock()
@@ -77,6 +86,7 @@ func (j *journal) write(next entry) error {
 	j.thread.Seq += int64(len(batch.Events))
 	d.inbox.drop(next.taken, unread)
 	j.publish(batch.Events, thread.Draft{})
+	d.relay.send(d.topic)
 	return nil
 }
 
@@ -86,7 +96,7 @@ func (j *journal) publish(events []thread.Event, draft thread.Draft) {
 	j.mu.Lock()
 	j.recent, j.draft = append(j.recent, events...), draft
 	j.mu.Unlock()
-	j.driver.hub.ring(j.driver.key)
+	j.driver.hub.ring(j.driver.topic)
 }
 
 // since returns what follows a position, if the journal reaches that far back.
@@ -100,6 +110,13 @@ func (j *journal) since(seq int64) (update thread.Update, ok bool) {
 		return thread.Update{Events: j.recent[read:len(j.recent):len(j.recent)], Draft: j.draft}, true
 	}
 	return update, true // the follower read an event from the database before it was published here
+}
+
+// latest returns the draft, and the position that it follows.
+func (j *journal) latest() (thread.Draft, int64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.draft, j.base + int64(len(j.recent))
 }
 
 func (j *journal) State() *thread.State    { return j.state }
@@ -137,14 +154,16 @@ func (j *journal) Keep(data []byte) string {
 }
 
 func (j *journal) Blob(name string) ([]byte, error) {
-	return j.driver.store.Blob(j.ctx(), j.thread.Key, name)
+	return j.driver.store.Blob(j.ctx(), j.key, name)
 }
 
 func (j *journal) Path() ([]thread.Event, error) {
-	j.mu.Lock()
-	t := store.Thread{Key: j.thread.Key, Seq: j.base + int64(len(j.recent))}
-	j.mu.Unlock()
-	return j.driver.store.Path(j.ctx(), t, t.Seq)
+	_, head := j.latest()
+	return j.driver.store.Path(j.ctx(), store.Thread{Key: j.key, Seq: head}, head)
+}
+
+func (j *journal) Queue(ctx context.Context, limit int, show func(place int)) (func(), error) {
+	return j.driver.queue(ctx, j.driver.owner, limit, show)
 }
 
 func (j *journal) Child(call, name string) (agent.Log, error) {

@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"reflect"
 	"slices"
+	"time"
 
 	"deepagent/internal/llm"
 	"deepagent/internal/store"
@@ -15,14 +17,22 @@ func (d *driver) openMail() error {
 		return err
 	}
 	if len(mail) == 0 {
-		return d.root.write(entry{release: true})
+		return d.rest()
+	}
+	for _, letter := range mail {
+		if stop, ok := letter.Body.(*thread.Stop); ok && (stop.Drop || stop.Undo) {
+			return d.retract(mail, letter.Key, stop)
+		}
 	}
 	first, next := mail[0], entry{}
+	if first.Run != "" {
+		return d.startRun(mail)
+	}
 	switch body := first.Body.(type) {
 	case *thread.Said, *thread.Resume:
 		return d.startRun(mail)
 	case *thread.Answered:
-		if ask := d.root.state.Ask(body.ID); first.Run != "" || ask != nil && ask.Task == "" {
+		if ask := d.root.state.Ask(body.ID); ask != nil && ask.Task == "" {
 			return d.startRun(mail)
 		}
 	case *thread.Stop:
@@ -36,6 +46,39 @@ func (d *driver) openMail() error {
 		}
 	}
 	return d.take(next, mail[:1])
+}
+
+// rest releases the lease, or waits for mail while a call is held here.
+func (d *driver) rest() error {
+	if !d.holding() {
+		return d.root.write(entry{release: true})
+	}
+	d.announce(historyTopic + d.owner)
+	select {
+	case <-d.inbox.bell:
+	case <-d.ctx.Done():
+	case <-time.After(time.Until(d.heldUntil)):
+	}
+	return nil
+}
+
+// retract discards the mail of a run that has yet to start, or undoes the latest.
+func (d *driver) retract(mail []thread.Mail, key string, stop *thread.Stop) error {
+	next := entry{taken: []string{key}}
+	for _, letter := range mail {
+		if letter.Run == stop.Run {
+			next.taken = append(next.taken, letter.Key)
+		}
+	}
+	if run := d.root.state.Latest; stop.Undo && run != nil && run.Run == stop.Run {
+		carried, err := d.jump(run.After)
+		if err != nil {
+			return err
+		}
+		// Calls that were open there have had their answers, and may have run since.
+		next.bodies = slices.Concat([]thread.Body{&thread.Switched{After: run.After}}, d.root.state.Abandon("its run was rolled back, but what it may have changed was not."), carried)
+	}
+	return d.root.write(next)
 }
 
 // jump folds another version of the thread. Background tasks do not branch, so
@@ -78,18 +121,34 @@ func (d *driver) startRun(mail []thread.Mail) (err error) {
 	}
 	opening.bodies = []thread.Body{started}
 	started.Aside = len(d.root.state.Calls) > 0 && d.root.state.Calls[0].Aside
-	switch body := first.Body.(type) {
-	case *thread.Resume:
-		started.Compact = body.Compact
-	case *thread.Said:
-		started.Aside = body.Aside
+	if said := purpose(started, together); said != nil {
+		started.Aside = said.Aside
 		opening.bodies = append(opening.bodies, d.root.state.Abandon("the user sent a new message instead.")...)
-		return d.take(opening, together)
-	}
-	if d.root.state.Calls != nil {
+	} else if d.root.state.Calls != nil {
 		together = queued(together)
 	}
 	return d.take(opening, together)
+}
+
+// purpose marks a run with what its mail asks for. It returns the message that
+// the run is about, or nil if the run first goes on with what was under way.
+func purpose(started *thread.RunStarted, mail []thread.Mail) (lead *thread.Said) {
+	goesOn := false
+	for _, letter := range mail {
+		switch body := letter.Body.(type) {
+		case *thread.Client:
+			started.Client = true
+		case *thread.Resume:
+			started.Compact, started.Listed, goesOn = started.Compact || body.Compact, started.Listed || body.Listed, true
+		case *thread.Answered:
+			goesOn = true
+		case *thread.Said:
+			if !goesOn && lead == nil {
+				lead = body
+			}
+		}
+	}
+	return lead
 }
 
 // queued marks messages as joining work that is under way.
@@ -111,6 +170,13 @@ func (d *driver) take(next entry, mail []thread.Mail) error {
 		next.taken = append(next.taken, letter.Key)
 		switch body := letter.Body.(type) {
 		case *thread.Stop, *thread.Resume:
+			continue
+		case *thread.Client:
+			if reflect.DeepEqual(*body, d.root.state.Client) {
+				continue
+			}
+		case *thread.Shared:
+			next.bodies = append(next.bodies, d.root.state.Values.Change(body.Set)...)
 			continue
 		case *thread.Answered:
 			ask := d.root.state.Ask(body.ID)
@@ -143,7 +209,7 @@ func (d *driver) collect() error {
 		case *thread.Said:
 			blocked = blocked || !joins || body.Call != nil
 			joins = !blocked
-		case *thread.Answered, *thread.Asked, *thread.Noted:
+		case *thread.Answered, *thread.Asked, *thread.Noted, *thread.Shared:
 		default:
 			joins = false
 		}

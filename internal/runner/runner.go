@@ -4,6 +4,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -30,10 +31,15 @@ type Host interface {
 
 // Runner runs threads. It is safe for concurrent use.
 type Runner struct {
-	store *store.Store
-	host  Host
-	hub   hub
-	folds folds
+	store   *store.Store
+	host    Host
+	hub     hub
+	folds   folds
+	relay   *relay
+	keys    keyring
+	trouble trouble
+	line    line
+	metrics *meters
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -47,6 +53,7 @@ type Runner struct {
 func New(db *store.Store, host Host) *Runner {
 	r := &Runner{store: db, host: host, drivers: map[string]*driver{}}
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+	r.relay, r.metrics = newRelay(r), newMeters(r)
 	r.working.Go(r.keepTime)
 	return r
 }
@@ -62,8 +69,14 @@ func (r *Runner) Close() {
 // Deliver stores mail for a thread and sees that it gets read. Once it returns,
 // the mail survives a crash.
 func (r *Runner) Deliver(ctx context.Context, delivery store.Delivery) (store.Receipt, error) {
+	for i, letter := range delivery.Mail {
+		if letter.Key == "" {
+			delivery.Mail[i].Key = llm.NewID("mail")
+		}
+	}
 	receipt, err := r.store.Deliver(ctx, delivery)
 	if err == nil && receipt.Accepted != nil {
+		r.keys.put(receipt, KeyOf(ctx))
 		r.wake(receipt)
 	}
 	return receipt, err
@@ -71,11 +84,6 @@ func (r *Runner) Deliver(ctx context.Context, delivery store.Delivery) (store.Re
 
 // Post is Deliver for mail that comes alone.
 func (r *Runner) Post(ctx context.Context, t store.Thread, mail ...thread.Mail) (store.Receipt, error) {
-	for i := range mail {
-		if mail[i].Key == "" {
-			mail[i].Key = llm.NewID("mail")
-		}
-	}
 	return r.Deliver(ctx, store.Delivery{Thread: t, Mail: mail})
 }
 
@@ -88,9 +96,14 @@ func (r *Runner) Recover(ctx context.Context, key string) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	if err == nil {
-		r.wake(receipt)
+	if err != nil || receipt.Lease == nil {
+		return err
 	}
+	if r.store.Shared() {
+		err = r.store.DropDrafts(ctx, key) // the last holder could not
+	}
+	r.metrics.recovered.Inc()
+	r.wake(receipt)
 	return err
 }
 
@@ -105,28 +118,31 @@ func (r *Runner) Delete(ctx context.Context, t store.Thread) error {
 		}
 	}
 	r.folds.take(t.Key, 0)
+	r.trouble.clear(t.Key)
 	r.Changed(t)
 	return nil
 }
 
 // Changed tells followers to look at a thread, and its owner's history, again.
 func (r *Runner) Changed(t store.Thread) {
-	r.hub.ring(t.Key)
-	r.hub.ring(historyTopic(t.Owner))
+	r.announce(threadTopic+t.Key, historyTopic+t.Owner)
 }
 
 // TasksChanged tells followers to look at a chat's background tasks again.
-func (r *Runner) TasksChanged(key string) { r.hub.ring(tasksTopic(key)) }
+func (r *Runner) TasksChanged(key string) { r.announce(tasksTopic + key) }
 
 // SettingsChanged tells every open page to look at the settings again.
 func (r *Runner) SettingsChanged() { r.hub.ring(settingsTopic) }
 
 // wake starts a driver if the receipt holds the lease, else pokes the holder.
-// A holder in another process finds the mail when it next renews its lease.
+// A holder in another process that misses the poke finds the mail when it next
+// renews its lease.
 func (r *Runner) wake(receipt store.Receipt) {
 	if receipt.Lease == nil {
 		if d := r.driver(receipt.Thread.Key); d != nil {
 			d.checkMail()
+		} else {
+			r.relay.send(mailTopic + receipt.Thread.Key)
 		}
 		return
 	}
@@ -182,6 +198,20 @@ func (r *Runner) active() (drivers []*driver) {
 	return drivers
 }
 
+// Standing returns a thread's open requests and shared state. It keeps the fold,
+// which the run that follows would otherwise make again.
+func (r *Runner) Standing(ctx context.Context, t store.Thread) (thread.Standing, error) {
+	if standing, ok := r.folds.standing(t.Key, t.Seq); ok || t.Seq == 0 {
+		return standing, nil
+	}
+	state, err := r.State(ctx, t)
+	standing := state.Standing
+	if err == nil && !t.Running {
+		r.folds.keep(t.Key, state)
+	}
+	return standing, err
+}
+
 // State folds a thread's current path.
 func (r *Runner) State(ctx context.Context, t store.Thread) (*thread.State, error) {
 	path, err := r.store.Path(ctx, t, t.Seq)
@@ -190,11 +220,5 @@ func (r *Runner) State(ctx context.Context, t store.Thread) (*thread.State, erro
 
 // NewThread returns the row of a chat that begins with this mail.
 func NewThread(owner, id string, mail []thread.Mail) store.Thread {
-	text := ""
-	if said, ok := mail[0].Body.(*thread.Said); ok {
-		if text = said.Text; text == "" && len(said.Files) > 0 {
-			text = said.Files[0].Name
-		}
-	}
-	return store.Thread{Owner: owner, ID: id, Title: thread.Title(text)}
+	return store.Thread{Owner: owner, ID: id, Title: cmp.Or(thread.TitleOf(mail), thread.Title(""))}
 }

@@ -29,6 +29,9 @@ type Delivery struct {
 	Blobs  map[string][]byte // by hash
 	// Task, when set, is stored in the same transaction.
 	Task *Task
+	// Run, when set, lists the mail's run. With Alone, a busy thread is ErrBusy.
+	Run   *Run
+	Alone bool
 }
 
 // Receipt says what came of a delivery.
@@ -38,6 +41,7 @@ type Receipt struct {
 	// Lease is set when the thread was idle: the caller must now drain its inbox.
 	Lease  *Lease
 	Unread int
+	Run    Run
 }
 
 // Deliver puts mail in a thread's inbox, and takes the lease if it is free. A
@@ -57,7 +61,13 @@ func (s *Store) Deliver(ctx context.Context, delivery Delivery) (receipt Receipt
 		if err := delivery.putExtras(ctx, tx, receipt.Thread.Key); err != nil {
 			return err
 		}
-		return claim(ctx, tx, &receipt)
+		if err := claim(ctx, tx, &receipt); err != nil {
+			return err
+		}
+		if err := retractRuns(ctx, tx, receipt.Thread.Key, receipt.Accepted); err != nil {
+			return err
+		}
+		return delivery.putRun(ctx, tx, &receipt)
 	})
 	if err != nil && delivery.Thread.Key != "" {
 		if _, missing := s.ThreadByKey(ctx, delivery.Thread.Key); errors.Is(missing, ErrNotFound) {
@@ -117,12 +127,7 @@ func (d Delivery) putExtras(ctx context.Context, tx source, key string) error {
 // claim counts the receipt's mail as unread and takes the lease if it is free.
 // Counting on the thread's row is what orders a delivery against a release.
 func claim(ctx context.Context, tx source, receipt *Receipt) error {
-	spoke := false
-	for _, letter := range receipt.Accepted {
-		_, said := letter.Body.(*thread.Said)
-		spoke = spoke || said
-	}
-	token := rand.Text()
+	title, token := thread.TitleOf(receipt.Accepted), rand.Text()
 	_, err := one(ctx, tx, func(rows *sql.Rows, holder *string) error {
 		err := rows.Scan(append(receipt.Thread.fields(), &receipt.Unread, holder)...)
 		if *holder == token {
@@ -131,11 +136,12 @@ func claim(ctx context.Context, tx source, receipt *Receipt) error {
 		return err
 	}, `
 		UPDATE threads SET unread = unread + $2, changed_at = {now},
-			active_at = CASE WHEN $3 THEN {now} ELSE active_at END,
+			active_at = CASE WHEN $3 <> '' THEN {now} ELSE active_at END,
+			title = CASE WHEN title = '' THEN $3 ELSE title END,
 			lease = CASE WHEN lease = '' OR lease_until < {now} THEN $4 ELSE lease END,
 			lease_until = CASE WHEN lease = '' OR lease_until < {now} THEN {now} + $5 ELSE lease_until END
 		WHERE key = $1 RETURNING `+threadColumns+`, unread, lease`,
-		receipt.Thread.Key, len(receipt.Accepted), spoke, token, LeaseTime.Milliseconds())
+		receipt.Thread.Key, len(receipt.Accepted), clean(title), token, LeaseTime.Milliseconds())
 	return err
 }
 
@@ -163,18 +169,19 @@ func (s *Store) Inbox(ctx context.Context, key string) ([]thread.Mail, error) {
 // Renew extends leases, and returns how much mail is unread under each that
 // still holds.
 func (s *Store) Renew(ctx context.Context, leases []Lease) (map[Lease]int, error) {
+	tokens := make([]string, len(leases))
+	for i, lease := range leases {
+		tokens[i] = lease.Token
+	}
 	held := map[Lease]int{}
 	return held, s.write(ctx, func(tx source) error {
-		for _, lease := range leases {
-			unread, err := one(ctx, tx, column[int], `UPDATE threads SET lease_until = {now} + $3 WHERE key = $1 AND lease = $2 RETURNING unread`,
-				lease.Thread, lease.Token, LeaseTime.Milliseconds())
-			if err == nil {
-				held[lease] = unread
-			} else if !errors.Is(err, ErrNotFound) {
-				return err
-			}
-		}
-		return nil
+		return each(ctx, tx, func(rows *sql.Rows) (bool, error) {
+			var lease Lease
+			var unread int
+			err := rows.Scan(&lease.Thread, &lease.Token, &unread)
+			held[lease] = unread
+			return true, err
+		}, `UPDATE threads SET lease_until = {now} + $2 WHERE lease <> '' AND lease IN {list $1} RETURNING key, lease, unread`, list(tokens), LeaseTime.Milliseconds())
 	})
 }
 

@@ -20,6 +20,9 @@ type Batch struct {
 	// Release gives the lease up, unless more mail has come. Waiting says whether
 	// the thread needs a person; a subagent's batch leaves that as it is.
 	Release, Waiting bool
+	Status           thread.Status
+	// Listed is the id of the run that the events belong to, if it has a row.
+	Listed string
 }
 
 // Append adds a batch if the lease still holds, and returns how much mail is
@@ -34,9 +37,10 @@ func (s *Store) Append(ctx context.Context, lease Lease, batch Batch) (unread in
 			UPDATE threads SET unread = unread - $3, lease_until = {now} + $4, changed_at = {now},
 				lease = CASE WHEN $5 AND unread = $3 THEN '' ELSE lease END,
 				waiting = CASE WHEN $6 THEN $7 ELSE waiting END,
+				status = CASE WHEN $6 THEN $9 ELSE status END,
 				seq = CASE WHEN $6 THEN coalesce($8, seq) ELSE seq END
 			WHERE key = $1 AND lease = $2 RETURNING unread`,
-			lease.Thread, lease.Token, len(batch.Taken), LeaseTime.Milliseconds(), batch.Release, own, batch.Waiting, last)
+			lease.Thread, lease.Token, len(batch.Taken), LeaseTime.Milliseconds(), batch.Release, own, batch.Waiting, last, string(batch.Status))
 		if errors.Is(err, ErrNotFound) {
 			return ErrLeaseLost
 		} else if err != nil {
@@ -53,13 +57,19 @@ func (s *Store) Append(ctx context.Context, lease Lease, batch Batch) (unread in
 		if err := putBlobs(ctx, tx, batch.Thread, batch.Blobs); err != nil {
 			return err
 		}
-		return appendEvents(ctx, tx, batch.Thread, batch.Events, own)
+		return appendEvents(ctx, tx, batch, own)
 	})
 	return unread, err
 }
 
-func appendEvents(ctx context.Context, tx source, key string, events []thread.Event, searchable bool) error {
-	for _, event := range events {
+func appendEvents(ctx context.Context, tx source, batch Batch, searchable bool) error {
+	key := batch.Thread
+	for _, event := range batch.Events {
+		if batch.Listed != "" {
+			if err := trackRun(ctx, tx, key, batch.Listed, event); err != nil {
+				return err
+			}
+		}
 		if err := insertEvent(ctx, tx, key, event); err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 
 // formatVersion is the newest migration. Migration n is n.sql followed by
 // n.sqlite.sql or n.postgres.sql.
-const formatVersion = 1
+const formatVersion = 2
 
 //go:embed migrations
 var migrations embed.FS
@@ -62,7 +62,7 @@ func (s *Store) migration(version int64) func(context.Context, *sql.Tx) error {
 		for _, ending := range []string{"sql", s.dialect.name + ".sql"} {
 			script, err := migrations.ReadFile(fmt.Sprintf("migrations/%d.%s", version, ending))
 			if err != nil {
-				return err
+				continue // nothing differs by database
 			}
 			if _, err := tx.ExecContext(ctx, s.dialect.words.Replace(string(script))); err != nil {
 				return err

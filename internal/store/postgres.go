@@ -16,7 +16,11 @@ const (
 	schema         = "deepagent"
 	connectTimeout = 5 * time.Second
 	// setupLock is the advisory lock under which a process changes the schema.
-	setupLock = 0x64656570
+	setupLock  = 0x64656570
+	ticketLock = setupLock + 1
+	// stallTimeout ends the transaction of a process that has frozen in it, whose
+	// row locks would otherwise keep every other server from its threads.
+	stallTimeout = "5s"
 )
 
 const ownTexts = `n < $3 AND (thread IN (SELECT key FROM threads WHERE owner = $2 AND parent IS NULL)) IS TRUE ORDER BY n DESC LIMIT $4`
@@ -32,6 +36,9 @@ func postgresDialect() dialect {
 			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
 			"{for update}", "FOR UPDATE",
 			"{bytewise}", `COLLATE "C"`,
+			"{unlogged}", "UNLOGGED",
+			"{lock tickets}", fmt.Sprintf("pg_advisory_xact_lock(%d)", ticketLock),
+			"{list $1}", "(SELECT json_array_elements_text($1::text::json))",
 			"{terms $3}", "array_to_tsvector(string_to_array($3, ' '))",
 		),
 		match: func(terms []string) string { return "'" + strings.Join(terms, "':* & '") + "':*" },
@@ -52,6 +59,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 		return nil, errors.New(`DATABASE_URL is not a PostgreSQL address; write it as postgresql://user:password@host:5432/name, or as "memory"`)
 	}
 	config.ConnConfig.RuntimeParams["search_path"] = schema
+	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = stallTimeout
 	config.MaxConns = max(config.MaxConns, 10)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
@@ -89,7 +97,7 @@ func (p *postgres) alone(ctx context.Context, change func(context.Context) error
 		return err
 	}
 	defer func() { _ = lock.Rollback(ctx) }() // releases the lock
-	if _, err := lock.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", setupLock); err != nil {
+	if _, err := lock.Exec(ctx, "SELECT set_config('idle_in_transaction_session_timeout', '0', TRUE), pg_advisory_xact_lock($1)", setupLock); err != nil {
 		return err
 	}
 	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even when it exists.

@@ -130,26 +130,41 @@ func do(ctx context.Context, on source, query string, args ...any) error {
 	return err
 }
 
-// all runs a query and reads each row with scan.
-func all[T any](ctx context.Context, on source, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+// change is do in a transaction of its own.
+func (s *Store) change(ctx context.Context, query string, args ...any) error {
+	return do(ctx, s.writer, query, args...)
+}
+
+// each runs a query and calls read for each row, until it says to stop.
+func each(ctx context.Context, on source, read func(*sql.Rows) (more bool, err error), query string, args ...any) error {
 	ctx = on.context(ctx)
 	statement, err := on.statement(ctx, query)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rows, err := statement.QueryContext(ctx, args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var list []T
 	for rows.Next() {
-		list = append(list, *new(T))
-		if err := scan(rows, &list[len(list)-1]); err != nil {
-			return nil, err
+		if more, err := read(rows); !more || err != nil {
+			return err
 		}
 	}
-	return list, rows.Err()
+	return rows.Err()
+}
+
+// all runs a query and reads each row with scan.
+func all[T any](ctx context.Context, on source, scan func(*sql.Rows, *T) error, query string, args ...any) (list []T, err error) {
+	err = each(ctx, on, func(rows *sql.Rows) (bool, error) {
+		list = append(list, *new(T))
+		return true, scan(rows, &list[len(list)-1])
+	}, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	return list, nil
 }
 
 // one is all for a single row; none is ErrNotFound.

@@ -43,7 +43,7 @@ func fill(s *Store, text func(int) string) {
 				for seq := int64(1); seq < 6; seq += 2 {
 					events = append(events, thread.Event{Seq: seq, Body: &thread.Said{Text: text(15) + key}}, thread.Event{Seq: seq + 1, Body: reply(text(100))})
 				}
-				expect.OK(appendEvents(ctx, tx, key, events, true))
+				expect.OK(appendEvents(ctx, tx, Batch{Thread: key, Events: events}, true))
 			}
 			return nil
 		}))

@@ -28,6 +28,9 @@ func sqliteDialect() dialect {
 			"{for update}", "",
 			"{bytewise}", "",
 			"{terms $3}", "$3",
+			"{unlogged}", "",
+			"{lock tickets}", "1",
+			"{list $1}", "(SELECT value FROM json_each($1))",
 		),
 		match: func(terms []string) string { return `"` + strings.Join(terms, `"* "`) + `"*` },
 		searches: []string{`

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 )
@@ -42,6 +43,12 @@ func (s *Store) Close() (err error) {
 		err = errors.Join(err, closer())
 	}
 	return err
+}
+
+// list writes texts as the parameter of {list $1}.
+func list(texts []string) string {
+	data, _ := json.Marshal(append([]string{}, texts...)) // strings always encode
+	return string(data)
 }
 
 // clean makes any text storable: PostgreSQL refuses NUL and bad UTF-8.

@@ -22,7 +22,9 @@ type Thread struct {
 	Title string
 	Settings
 	Pinned   bool
+	Status   thread.Status // see thread.State.Status
 	Running  bool
+	Unread   bool  // mail waits in its inbox
 	Waiting  bool  // for a person's answer
 	Seq      int64 // its last event
 	ActiveAt int64 // when the user last wrote
@@ -36,10 +38,10 @@ type Settings struct {
 	Auto      bool // approve without asking
 }
 
-const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, mode, auto, pinned, lease <> '', waiting, threads.seq, active_at`
+const threadColumns = `threads.key, owner, id, coalesce(parent, ''), agent, repo, title, model, reasoning, mode, auto, pinned, threads.status, lease <> '' AND (threads.status <> 'paused' OR unread > 0), unread > 0, waiting, threads.seq, active_at`
 
 func (t *Thread) fields() []any {
-	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Repo, &t.Title, &t.Model, &t.Reasoning, &t.Mode, &t.Auto, &t.Pinned, &t.Running, &t.Waiting, &t.Seq, &t.ActiveAt}
+	return []any{&t.Key, &t.Owner, &t.ID, &t.Parent, &t.Agent, &t.Repo, &t.Title, &t.Model, &t.Reasoning, &t.Mode, &t.Auto, &t.Pinned, &t.Status, &t.Running, &t.Unread, &t.Waiting, &t.Seq, &t.ActiveAt}
 }
 
 func scanThread(rows *sql.Rows, t *Thread) error { return rows.Scan(t.fields()...) }
@@ -98,7 +100,7 @@ func (s *Store) History(ctx context.Context, owner string, pinned bool, after Cu
 	}
 	return all(ctx, s.reader, scanThread, `
 		SELECT `+threadColumns+` FROM threads
-		WHERE owner = $1 AND pinned = $2 AND parent IS NULL AND (active_at, key) < ($3, $4)
+		WHERE owner = $1 AND pinned = $2 AND parent IS NULL AND title <> '' AND (active_at, key) < ($3, $4)
 		ORDER BY active_at DESC, key DESC LIMIT $5`, owner, pinned, after.ActiveAt, clean(after.Key), limit)
 }
 
@@ -136,6 +138,9 @@ func (s *Store) DeleteThread(ctx context.Context, key string) error {
 			return err
 		}
 		if err := do(ctx, tx, `DELETE FROM threads WHERE key = $1`, key); err != nil {
+			return err
+		}
+		if err := do(ctx, tx, `DELETE FROM drafts WHERE chat = $1`, key); err != nil {
 			return err
 		}
 		return dropBlobs(ctx, tx, hashes)

@@ -21,6 +21,7 @@ type Wait struct {
 	For   string // such as "Loading the model"; empty while tokens flow
 	Since int64  // Unix milliseconds
 	Until int64  // when a timed wait ends, or zero
+	Place int    // in the queue for the model, or zero
 }
 
 // Update is what a follower has not yet seen of one thread.

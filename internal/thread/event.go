@@ -44,6 +44,8 @@ type RunStarted struct {
 	Aside bool `json:"aside,omitempty"`
 	// Client means that the latest Client is there to run its tools.
 	Client bool `json:"client,omitempty"`
+	// Listed means that the run has a row which must be kept in step.
+	Listed bool `json:"listed,omitempty"`
 }
 
 // Switched makes another version the current one.
@@ -88,9 +90,10 @@ type Replied struct {
 	Timing Timing `json:"timing,omitzero"`
 	// Error is why the call failed. The model never sees a failed reply, and
 	// people see its partial text unless it was Retried.
-	Error   string `json:"error,omitempty"`
-	Retried bool   `json:"retried,omitempty"`
-	Stopped bool   `json:"stopped,omitempty"`
+	Error   string    `json:"error,omitempty"`
+	Cause   llm.Cause `json:"cause,omitempty"`
+	Retried bool      `json:"retried,omitempty"`
+	Stopped bool      `json:"stopped,omitempty"`
 	// Summary is set when the call asked for a summary instead of an answer.
 	Summary *SummaryAsk `json:"summary,omitempty"`
 }
@@ -214,6 +217,12 @@ type RunFinished struct {
 
 // Status is how a run ended.
 type Status string
+
+// Pending and Running stand for a run that has yet to end. They are never logged.
+const (
+	Pending Status = "pending"
+	Running Status = "running"
+)
 
 // The ends of a run. After the last two, a person can let it go on.
 const (

@@ -31,6 +31,7 @@ func (s *Stop) Ends(run string) bool { return s.Run == "" || s.Run == run }
 // a limit, to regenerate an answer or to compact the context.
 type Resume struct {
 	Compact bool `json:"compact,omitempty"`
+	Listed  bool `json:"listed,omitempty"` // see RunStarted.Listed
 }
 
 // Kind names the body in storage.

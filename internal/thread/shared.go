@@ -12,6 +12,8 @@ import (
 const (
 	// MostSharedBytes bounds the shared state, and so any change to it.
 	MostSharedBytes = 1 << 20
+	// TooMuchShared says that a change was refused for that.
+	TooMuchShared = "The shared state was not changed, because it would pass its limit of 1 MB."
 	// toldBytes is how much of a change the model is told unasked.
 	toldBytes = 8 << 10
 )
@@ -34,8 +36,7 @@ type Client struct {
 	Tools []llm.Tool `json:"tools,omitempty"` // those that the client runs itself
 }
 
-// After returns the state once an event has happened.
-func (v Values) After(body Body) Values {
+func (v Values) after(body Body) Values {
 	switch body := body.(type) {
 	case *Shared:
 		return v.with(body.Set)
@@ -132,16 +133,22 @@ func decoded(data json.RawMessage) (value any) {
 	return value
 }
 
-// Lacking returns the entries of other that v does not hold. A client resends
-// the whole state with each run, and may order and space it differently.
-func (v Values) Lacking(other Values) Values {
-	lacking := Values{}
-	for key, value := range other {
+// Change returns the events that take a client's state in, if it has news. A
+// client resends the whole with each run, and may order and space it differently.
+func (v Values) Change(sent Values) []Body {
+	news := Values{}
+	for key, value := range sent {
 		if !bytes.Equal(v[key], value) && (v[key] == nil || !bytes.Equal(canonical(v[key]), canonical(value))) {
-			lacking[key] = value
+			news[key] = value
 		}
 	}
-	return lacking
+	switch {
+	case len(news) == 0:
+		return nil
+	case v.with(news).Size() > MostSharedBytes:
+		return []Body{&Notice{Text: TooMuchShared}}
+	}
+	return []Body{&Shared{Set: news}}
 }
 
 func canonical(data json.RawMessage) []byte {

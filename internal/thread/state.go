@@ -10,6 +10,7 @@ import (
 // State is what the agent needs to know of a thread, folded from the events
 // on its current path. Applying an event costs the same however long it is.
 type State struct {
+	Standing
 	Head int64       // the last event applied
 	Run  *RunStarted // the run that has not finished, or nil
 	// Latest is the last run to have started, and Ended how the last one ended.
@@ -21,8 +22,6 @@ type State struct {
 	Context Context
 	// Calls are those of the latest reply, until all of them have finished.
 	Calls []*Call
-	// Asks are the requests for approval that nobody has answered.
-	Asks []*Asked
 	// Due means that the model has not replied to the latest message or results.
 	Due bool
 
@@ -36,7 +35,6 @@ type State struct {
 	Cycles  Cycles
 	Mode    Mode
 	Client  Client
-	Values  Values
 	// Inherited is what Values began as, in a subagent's thread.
 	Inherited Values
 	// Sharing means that a client has put something of its own in Values.
@@ -107,7 +105,7 @@ func Fold(path []Event) *State {
 
 // Apply moves the state on by one event.
 func (s *State) Apply(event Event) {
-	s.Head, s.Values = event.Seq, s.Values.After(event.Body)
+	s.Head = event.Seq
 	switch body := event.Body.(type) {
 	case *RunStarted:
 		s.Run, s.Latest, s.Steps = body, body, 0
@@ -129,13 +127,11 @@ func (s *State) Apply(event Event) {
 		}
 	case *Noted:
 		s.tell(event)
-		s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return body.Task != nil && ask.Task == body.Task.ID })
 	case *Notice:
 		s.Notices = append(s.Notices, body.Text)
 	case *Replied:
 		s.replied(event.Seq, body)
 	case *Asked:
-		s.Asks = append(s.Asks, body)
 		if call := s.Call(body.Via); call != nil {
 			call.Asked[body.ID] = nil
 			if body.Agent == "" {
@@ -157,16 +153,23 @@ func (s *State) Apply(event Event) {
 	case *Shortened:
 		s.Context.shorten(body)
 	}
+	s.Standing = s.After(event.Body)
+}
+
+// Status returns Running, how the last run ended, or "" before the first.
+func (s *State) Status() Status {
+	switch {
+	case s.Run != nil:
+		return Running
+	case s.Ended != nil:
+		return s.Ended.Status
+	}
+	return ""
 }
 
 // Call returns the open call with this id, or nil.
 func (s *State) Call(id string) *Call {
 	return find(s.Calls, func(call *Call) bool { return call.ID == id })
-}
-
-// Ask returns the unanswered request with this id, or nil.
-func (s *State) Ask(id string) *Asked {
-	return find(s.Asks, func(ask *Asked) bool { return ask.ID == id })
 }
 
 // ChangedSince returns the files that were changed after a position, in order.
@@ -272,13 +275,11 @@ func (s *State) answered(answer *Answered) {
 	if call := s.Call(ask.Via); call != nil {
 		call.Asked[ask.ID] = answer
 	}
-	s.Asks = slices.DeleteFunc(s.Asks, func(other *Asked) bool { return other == ask })
 }
 
 func (s *State) finished(seq int64, result *ToolFinished) {
 	call := s.Call(result.Call)
 	call.Finished, call.seq = result, seq
-	s.Asks = slices.DeleteFunc(s.Asks, func(ask *Asked) bool { return ask.Via == call.ID })
 	for path, hash := range result.Seen {
 		s.Seen[path] = hash
 	}

@@ -141,6 +141,8 @@ func invent(random *rand.Rand, value reflect.Value) {
 	case kind == reflect.Slice:
 		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
 		invent(random, value.Index(0))
+	case value.Type() == reflect.TypeFor[Values]():
+		value.Set(reflect.ValueOf(Values{"a": []byte(`["<b>"]`)}))
 	case kind == reflect.Map:
 		value.Set(reflect.ValueOf(map[string]string{"a": "b"}))
 	}

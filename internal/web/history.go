@@ -2,7 +2,6 @@ package web
 
 import (
 	"errors"
-	"log/slog"
 	"strconv"
 	"strings"
 	"time"
@@ -125,10 +124,7 @@ func (r *request) changed(err error) error {
 }
 
 func (r *request) deleteChat() error {
-	if err := r.Background.Of(r.chat).CancelRemote(r.ctx); err != nil {
-		slog.Warn("cannot cancel a deleted chat's remote tasks", "error", err)
-	}
-	if err := r.Runner.Delete(r.ctx, r.chat); err != nil {
+	if err := r.Background.Delete(r.ctx, r.chat); err != nil {
 		return err
 	}
 	return r.done()

@@ -26,7 +26,7 @@ func (r *request) setup() templates.Setup {
 
 // probe tells a new chat whether its model is there, before anything is typed.
 func (r *request) probe() error {
-	_, fault := r.Roster.Models.Probe(r.ctx, r.roster.Config.Agent.Model)
+	_, fault := r.roster.Probe(r.ctx, r.roster.Config.Agent.Model)
 	if fault == nil {
 		return r.done()
 	}

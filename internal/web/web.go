@@ -85,7 +85,7 @@ var Routes = append([]Route{
 	{"DELETE", "/permissions", SignedIn, (*request).revoke},
 	{"GET", "/account", SignedIn, (*request).accountPage},
 	{"POST", "/account/password", SignedIn, (*request).changePassword},
-	{"POST", "/chat/:id/start", SignedIn, (*request).startChat},
+	{"POST", "/chat/:id/start", SignedIn, keyed((*request).startChat)},
 
 	{"POST", "/overview/reconnect", Admin, (*request).reconnect},
 	{"POST", "/permissions/held/:hold", Admin, (*request).decideHold},
@@ -105,19 +105,33 @@ var Routes = append([]Route{
 	{"GET", "/chat/:id/pictures/:blob", Owner, (*request).picture},
 	{"GET", "/chat/:id/tasks/:task", Owner, (*request).taskPage},
 
-	{"POST", "/chat/:id/messages", Writer, (*request).send},
+	{"POST", "/chat/:id/messages", Writer, keyed((*request).send)},
 	{"POST", "/chat/:id/stop", Writer, (*request).stop},
-	{"POST", "/chat/:id/resume", Writer, (*request).resume},
-	{"POST", "/chat/:id/answers/:ask", Writer, (*request).answer},
-	{"POST", "/chat/:id/edit/:seq", Writer, (*request).edit},
-	{"POST", "/chat/:id/regenerate/:seq", Writer, (*request).regenerate},
+	{"POST", "/chat/:id/resume", Writer, keyed((*request).resume)},
+	{"POST", "/chat/:id/answers/:ask", Writer, keyed((*request).answer)},
+	{"POST", "/chat/:id/edit/:seq", Writer, keyed((*request).edit)},
+	{"POST", "/chat/:id/regenerate/:seq", Writer, keyed((*request).regenerate)},
 	{"POST", "/chat/:id/switch/:seq", Writer, (*request).switchVersion},
-	{"POST", "/chat/:id/settings", Writer, (*request).saveSettings},
+	{"POST", "/chat/:id/settings", Writer, keyed((*request).saveSettings)},
 	{"POST", "/chat/:id/title", Writer, (*request).rename},
 	{"POST", "/chat/:id/pin", Writer, (*request).pin},
 	{"POST", "/chat/:id/tasks/:task/cancel", Writer, (*request).cancelTask},
 	{"DELETE", "/chat/:id", Writer, (*request).deleteChat},
 }, workbenchRoutes...)
+
+// keyed marks a handler that may start a run, which needs the caller's own model
+// key where the settings say so.
+func keyed(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		key, err := edge.ModelKey(r.c, r.roster.Config)
+		if err != nil {
+			r.c.Set(fiber.HeaderWWWAuthenticate, edge.ModelKeyHeader) // the page then asks for it
+			return fiber.NewError(fiber.StatusUnauthorized, "This server needs your own model key. Add it below the message box.")
+		}
+		r.ctx = runner.WithKey(r.ctx, key)
+		return handle(r)
+	}
+}
 
 // Mount adds the routes under a prefix.
 func (w *Web) Mount(router fiber.Router, prefix string) {
@@ -161,7 +175,7 @@ func (w *Web) newRequest(c *fiber.Ctx) *request {
 	c.Set(fiber.HeaderReferrerPolicy, "same-origin")
 	c.Set(fiber.HeaderCacheControl, "no-store")
 	r := &request{Web: w, c: c, roster: w.Roster.Current()}
-	r.site = &templates.Site{Root: w.Root, Version: staticVersion(), Page: r.roster.Config.Page, Demo: w.Demo}
+	r.site = &templates.Site{Root: w.Root, Version: staticVersion(), Page: r.roster.Config.Page, Demo: w.Demo, OwnKey: r.roster.Config.OwnKey}
 	if theme := c.Cookies("theme"); theme == "light" || theme == "dark" {
 		r.site.Theme = theme
 	}
