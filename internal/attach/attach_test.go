@@ -49,6 +49,7 @@ func TestRefusals(t *testing.T) {
 	refuses(t, "caf\xe9", "not UTF-8")
 	refuses(t, "PK\x03\x04\x00\x00", "attach text, a PDF")
 	refuses(t, "\x89PNG\r\n\x1a\nnot really", "damaged")
+	add(t, bundle(), "fits", strings.Repeat("a", MostBytes))
 	refuses(t, strings.Repeat("a", MostBytes+1), "25 MB")
 }
 

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -33,9 +32,9 @@ func TestEveryRouteKeepsOthersOut(t *testing.T) {
 	s := start(t, setup{env: accounts, script: does(call("write_file", "file_path", "/memories/m.md", "content", "PRIVATE"))})
 	s.say("theirs", "PRIVATE")
 	other := cookieOf(s.signIn("", "second", "second pass phrase"))
-	parameters := regexp.MustCompile(`:\w+`)
+	before := s.thread("theirs").Seq
 	for _, route := range web.Routes {
-		path := parameters.ReplaceAllString(strings.NewReplacer(":id", "theirs", ":format", "markdown").Replace(route.Path), "2")
+		path := routeParameter.ReplaceAllString(strings.NewReplacer(":id", "theirs", ":format", "markdown").Replace(route.Path), "2")
 		path += "?once=1&chat=theirs&id=theirs&q=priv&path=/memories/m.md"
 		stranger, user := s.do(route.Method, path, ""), s.do(route.Method, path, "", "Cookie", other)
 		expect.Lacks(t, stranger.body+user.body, "PRIVATE")
@@ -49,7 +48,10 @@ func TestEveryRouteKeepsOthersOut(t *testing.T) {
 			other = cookieOf(s.signIn("", "second", "second pass phrase"))
 		}
 	}
-	expect.Has(t, s.get("/chat/theirs").body, "PRIVATE")
+	expect.Same(t, s.do("POST", "/chat/theirs/start", "text=Their+id", "Cookie", other).status, 200)
+	expect.Has(t, s.get("/chat/theirs").body, "PRIVATE", "!Their id")
+	expect.Same(t, s.do("DELETE", "/chat/theirs", "", "Cookie", other).status/100, 2)
+	expect.Same(t, s.thread("theirs").Seq, before)
 
 	secret, _, err := s.Auth.NewToken(t.Context(), "second", "")
 	s.must(err)

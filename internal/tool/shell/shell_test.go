@@ -86,6 +86,23 @@ func verdict(t *testing.T, policy permission.Policy, dir, line string) permissio
 	return policy.Check("execute", needs)
 }
 
+func TestAnAllowedPrefixCarriesNothingElse(t *testing.T) {
+	dir, policy := workspace(t), permission.Policy{Rules: permission.RulesOf(map[string]string{"execute/git status *": "allow"})}
+	for line, asks := range map[string]bool{
+		"git status": false, "git status -s 2>/dev/null": false,
+		"git status && touch x": true, "git status; touch x": true, "git status\ntouch x": true, "git status & touch x": true, "git status | tee x": true,
+		"git status $(touch x)": true, "git status `touch x`": true, "git status <(touch x)": true, "git status > x": true, "git statusx": true,
+		"env touch x": true, "env git status": true, "GIT_PAGER=touch git status": true, "./git status": true,
+	} {
+		if verdict(t, policy, dir, line).Ask != asks {
+			t.Errorf("%q should ask: %v", line, asks)
+		}
+	}
+	for _, line := range []string{"python3 a.py", "node -e 1", "bash build.sh", "npx tool"} {
+		expect.Same(t, verdict(t, policy, dir, line).Rules, nil)
+	}
+}
+
 func TestUnclearLinesAskUnderAnyRule(t *testing.T) {
 	dir, policy := workspace(t), permission.Policy{Rules: permission.RulesOf(map[string]string{"*": "allow"})}
 	for _, line := range []string{
