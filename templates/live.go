@@ -3,6 +3,7 @@ package templates
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,11 +52,20 @@ func (s *screen) swap(id, swap string, content templ.Component) {
 	s.send()
 }
 
+// markdown sends patches as one event for writing.js.
 func (s *screen) markdown(patches []markdown.Patch) {
-	for _, patch := range patches {
-		s.patch("#"+patch.Target, patch.Swap, templ.Raw(patch.HTML))
+	if len(patches) == 0 {
+		return
 	}
-	s.send()
+	rows := make([][3]string, len(patches))
+	for i, patch := range patches {
+		rows[i] = [3]string{patch.Target, patch.Swap, patch.HTML}
+	}
+	s.out.WriteString("event: write\ndata: ")
+	encoder := json.NewEncoder(s.out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(rows) // strings, into a buffer
+	s.out.WriteByte('\n')
 }
 
 // Event writes HTML as one server-sent event. A carriage return would end a

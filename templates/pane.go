@@ -66,14 +66,15 @@ func (p *pane) updateStep(s *screen, item *thread.Item, was drawn) {
 }
 
 func (p *pane) finishStream(s *screen, item *thread.Item) {
+	s.markdown(p.streams[item.ID].Finish(item.Text))
+	delete(p.streams, item.ID)
 	id := "#" + p.view.element(item.ID)
 	if item.Kind == thread.ReasoningItem {
 		s.patch(id+"-head", "innerHTML", stepHead(p.view, item))
 	} else {
 		s.patch(id+"-writing", "outerHTML", cutNote(item))
 	}
-	s.markdown(p.streams[item.ID].Finish(item.Text))
-	delete(p.streams, item.ID)
+	s.send()
 }
 
 func (p *pane) drawDraft(s *screen, container string, draft thread.Draft) {

@@ -58,4 +58,4 @@ func ChatPath(id string) string { return "/chat/" + url.PathEscape(id) }
 func number(n int64) string { return strconv.FormatInt(n, 10) }
 
 // scripts are the page's modules, which are preloaded so that none waits for another.
-var scripts = []string{"attachments", "complete", "composer", "content", "dom", "history", "scroll", "selection", "shell", "steps", "stream"}
+var scripts = []string{"attachments", "complete", "composer", "content", "dom", "history", "scroll", "selection", "shell", "steps", "stream", "writing"}

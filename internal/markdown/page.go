@@ -8,7 +8,7 @@ import (
 // Patch is one change to a page. It never targets an element made in the same batch.
 type Patch struct {
 	Target string // an element's id
-	Swap   string // an htmx swap style: beforeend, innerHTML, outerHTML or delete
+	Swap   string // beforeend, innerHTML, outerHTML or delete
 	HTML   string
 }
 

@@ -78,8 +78,10 @@ func (r *request) around() error {
 	r.chat, err = r.Store.Thread(r.ctx, r.user.Name, h.Current)
 	parts := []templ.Component{
 		templates.Partial("#choices", "outerHTML", templates.Choices(r.choices())),
-		templates.Partial("#history", "innerMorph", templates.HistoryPage(h)),
 		templates.Partial("#banner", "innerMorph", templates.Banner(r.frame(h))),
+	}
+	if h.Version() != r.c.Query("version") {
+		parts = append(parts, templates.Partial("#history", "innerMorph", templates.HistoryList(h)))
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return r.render(parts...)

@@ -5,5 +5,6 @@ import "./scroll.js";
 import "./selection.js";
 import "./steps.js";
 import "./content.js";
+import "./writing.js";
 import "./composer.js";
 import "./stream.js";

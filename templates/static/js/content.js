@@ -73,6 +73,16 @@ function setMaths(element) {
   }
 }
 
+/**
+ * Sets maths at once if it can, or a paragraph that is being redrawn would flicker.
+ * @param {ParentNode} within
+ */
+export function setMathsIn(within) {
+  const unset = () => all(".math:not([data-set])", within);
+  if ("katex" in window) unset().forEach(setMaths);
+  else if (unset().length) loadKatex().then(() => all(".math:not([data-set])").forEach(setMaths));
+}
+
 const loadRenderer = once(async () => {
   const frame = make("iframe", { className: "out-of-sight", src: address("/frames/diagram"), title: "Diagram renderer", inert: true });
   const [library] = await Promise.all([fetch(asset("vendor/mermaid-13.0.0/mermaid.min.js")).then((response) => response.blob()), loaded(frame)]);
@@ -100,20 +110,20 @@ async function draw(block) {
 }
 
 function enhance() {
-  const settled = (/** @type {HTMLElement} */ element) => !element.closest(".answer")?.querySelector(".writing");
+  const unfinished = all(".writing").map((mark) => mark.closest(".answer"));
+  const settled = (/** @type {HTMLElement} */ element) => !unfinished.includes(element.closest(".answer"));
   for (const block of all(".code:not([data-ready])").filter(settled)) {
     block.dataset.ready = "";
     const button = make("button", { type: "button", className: "icon-button", title: "Copy code", ariaLabel: "Copy code" }, icon("copy"));
     block.appendChild(button).dataset.action = "copy-code";
   }
   all('.answer .code[data-lang="mermaid"]:not([data-drawn]), :is(.print, .report) .code[data-lang="mermaid"]:not([data-drawn])').filter(settled).forEach(draw);
-  if ($(".math:not([data-set])")) loadKatex().then(() => all(".math:not([data-set])").forEach(setMaths));
+  setMathsIn(document);
 }
 
 let waiting = false;
 onHtmx("after:settle", (_, target) => {
-  // Maths is set at once, or a paragraph that is being redrawn would flicker.
-  if ("katex" in window && target instanceof Element) all(".math:not([data-set])", target).forEach(setMaths);
+  if (target instanceof Element) setMathsIn(target);
   if (waiting) return;
   waiting = true;
   setTimeout(() => ((waiting = false), enhance()), 250);

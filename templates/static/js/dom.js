@@ -37,9 +37,10 @@ export function make(tag, properties, ...children) {
 
 /** @param {string} name a Lucide icon of the sprite */
 export function icon(name) {
-  const svg = /** @type {SVGElement} */ ($("svg.icon:not(.spin)")?.cloneNode(true) ?? document.createTextNode(""));
-  const use = svg.firstElementChild;
-  use?.setAttribute("href", `${use.getAttribute("href")?.split("#")[0]}#${name}`);
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  svg.classList.add("icon");
+  svg.ariaHidden = "true";
+  svg.appendChild(document.createElementNS(svg.namespaceURI, "use")).setAttribute("href", `${page.dataset.icons}#${name}`);
   return svg;
 }
 

@@ -50,7 +50,8 @@ onHtmx("config:request", ({ ctx }, source) => {
   if (source.id !== "search") return;
   ctx.request.body.set("chat", decodeURIComponent($("#stream").dataset.url?.match(/\/chat\/([^/]+)\/events$/)?.[1] ?? ""));
   ctx.request.body.set("repo", new URLSearchParams(location.search).get("repo") ?? "");
-  ctx.request.body.set("shown", all(".chat-row").length);
+  ctx.request.body.set("shown", all(".chat-row > button:not([data-pinned])").length);
+  ctx.request.body.set("version", $("#history [data-version]")?.dataset.version ?? "");
 });
 
 // Opening a chat loads a page, which would lose the reader's place in the list.

@@ -4,9 +4,6 @@ import { onHtmx } from "./dom.js";
 
 /** @typedef {{id: string, offset: number}} Mark */
 
-/** @type {{marks: [Mark, Mark], text: string} | undefined} */
-let kept;
-
 /**
  * @param {Node | null} node
  * @param {number} offset
@@ -38,16 +35,26 @@ function find({ id, offset }) {
 
 const selected = () => (getSelection()?.rangeCount ? String(getSelection()?.getRangeAt(0)) : "");
 
-onHtmx("sse:before:message", () => {
+/** Notes the selection, and returns what puts it back. */
+function note() {
   const selection = getSelection();
-  kept = undefined;
-  if (selection?.type !== "Range") return;
-  const anchor = mark(selection.anchorNode, selection.anchorOffset), focus = mark(selection.focusNode, selection.focusOffset);
-  if (anchor && focus) kept = { marks: [anchor, focus], text: selected() };
-});
+  if (selection?.type !== "Range") return undefined;
+  const marks = [mark(selection.anchorNode, selection.anchorOffset), mark(selection.focusNode, selection.focusOffset)], text = selected();
+  return () => {
+    if (text === selected()) return;
+    const [anchor, focus] = marks.map((end) => end && find(end));
+    if (anchor && focus) selection.setBaseAndExtent(...anchor, ...focus);
+  };
+}
 
-onHtmx("sse:after:message", () => {
-  if (!kept || kept.text === selected()) return;
-  const [anchor, focus] = kept.marks.map(find);
-  if (anchor && focus) getSelection()?.setBaseAndExtent(...anchor, ...focus);
-});
+/** @param {() => void} change a change to the conversation */
+export function keepingSelection(change) {
+  const restore = note();
+  change();
+  restore?.();
+}
+
+/** @type {(() => void) | undefined} */
+let afterSwap;
+onHtmx("sse:before:message", ({ message }) => (afterSwap = message.event ? undefined : note()));
+onHtmx("sse:after:message", () => afterSwap?.());

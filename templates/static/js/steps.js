@@ -41,7 +41,7 @@ function run(clock) {
 }
 
 onHtmx("after:settle", (_, target) => {
-  if (!(target instanceof Element) || target.closest(".markdown")) return;
+  if (!(target instanceof Element)) return;
   foldLater(target);
   for (const clock of all("[data-clock]", target)) if (!timed.has(clock)) run(clock);
 });

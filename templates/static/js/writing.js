@@ -1,0 +1,50 @@
+// Puts an answer on the page as it is written. Its patches are plain HTML and
+// come twenty times a second, so they are spared the work of an htmx swap.
+import { setMathsIn } from "./content.js";
+import { onHtmx } from "./dom.js";
+import { keepingSelection } from "./selection.js";
+
+// After each drawing the page rests this many times as long as the layout
+// took, so that a huge table leaves it free for the reader.
+const restFactor = 6;
+const longestRestMillis = 3000;
+
+/** @typedef {[id: string, swap: "beforeend" | "innerHTML" | "outerHTML" | "delete", html: string]} Patch */
+
+/** @type {Patch[]} */
+let waiting = [];
+let restUntil = 0;
+let timer = 0;
+
+/** @param {Patch} patch */
+function apply([id, swap, html]) {
+  const target = document.getElementById(id);
+  const within = swap === "outerHTML" ? target?.parentElement : target;
+  if (!target || !within) return;
+  if (swap === "delete") target.remove();
+  else if (swap === "beforeend") target.insertAdjacentHTML(swap, html);
+  else target[swap] = html;
+  if (html.includes('class="math')) setMathsIn(within);
+}
+
+function draw() {
+  clearTimeout(timer);
+  if (!waiting.length) return;
+  const patches = waiting, began = performance.now();
+  waiting = [];
+  keepingSelection(() => patches.forEach(apply));
+  document.body.getBoundingClientRect(); // lays the page out
+  const now = performance.now();
+  restUntil = now + Math.min(longestRestMillis, restFactor * (now - began));
+}
+
+onHtmx("sse:before:message", (detail) => {
+  const { event, data } = detail.message;
+  if (event !== "write") return draw(); // whatever else comes must follow what was written
+  detail.cancelled = true;
+  waiting = waiting.concat(JSON.parse(data));
+  clearTimeout(timer);
+  const rest = restUntil - performance.now();
+  if (rest > 0) timer = setTimeout(draw, rest);
+  else draw();
+});
