@@ -56,6 +56,3 @@ func asset(ctx context.Context, file string) string {
 func ChatPath(id string) string { return "/chat/" + url.PathEscape(id) }
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }
-
-// scripts are the page's modules, which are preloaded so that none waits for another.
-var scripts = []string{"attachments", "complete", "composer", "content", "dom", "history", "scroll", "selection", "shell", "steps", "stream", "writing"}

@@ -53,26 +53,13 @@ func zippedStatic(file string) ([]byte, error) {
 	}
 	data, err := templates.Static.ReadFile(file + ".gz")
 	if err != nil {
-		if data, err = readStatic(file); err != nil {
+		if data, err = templates.ReadStatic(file); err != nil {
 			return nil, store.ErrNotFound
 		}
 		data = fasthttp.AppendGzipBytes(nil, data)
 	}
 	zipped.Store(file, data)
 	return data, nil
-}
-
-// readStatic serves the style sheets as one, in the order of their names.
-func readStatic(file string) (data []byte, err error) {
-	if file != "static/app.css" {
-		return templates.Static.ReadFile(file)
-	}
-	sheets, err := fs.Glob(templates.Static, "static/css/*.css")
-	for _, sheet := range sheets {
-		rules, _ := templates.Static.ReadFile(sheet) // it was just listed
-		data = append(data, rules...)
-	}
-	return data, err
 }
 
 func (r *request) static() error {

@@ -3,7 +3,7 @@
 export const page = document.documentElement;
 
 /** @param {string} file a path under the static folder */
-export const asset = (file) => new URL(`../${file}`, import.meta.url).href;
+export const asset = (file) => page.dataset.static + file;
 
 /** @param {string} path an address on this server */
 export const address = (path) => (page.dataset.root ?? "") + path;
@@ -40,7 +40,7 @@ export function icon(name) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   svg.classList.add("icon");
   svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(svg.namespaceURI, "use")).setAttribute("href", `${page.dataset.icons}#${name}`);
+  svg.appendChild(document.createElementNS(svg.namespaceURI, "use")).setAttribute("href", asset(`vendor/lucide-1.94.0/icons.svg#${name}`));
   return svg;
 }
 
