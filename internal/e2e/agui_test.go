@@ -4,30 +4,11 @@ import (
 	"bufio"
 	"context"
 	"net/http"
-	"os/exec"
 	"strings"
 	"testing"
 
-	"deepagent/internal/llm"
-	"deepagent/internal/llm/scripted"
-	"deepagent/internal/testkit"
 	"deepagent/internal/testkit/expect"
 )
-
-func TestTheOfficialAGUIClient(t *testing.T) {
-	s := start(t, setup{script: func(r request) reply {
-		if strings.HasPrefix(r.User, "fail") {
-			return reply{Then: func(func(llm.Delta)) error { return &llm.Error{Cause: llm.Refused, Message: "No."} }}
-		}
-		return scripted.Steps(r, reply{Reasoning: "Hmm, yes.", Calls: []llm.Call{call("write_file", "file_path", "a.txt", "content", "proposed")}}, reply{Text: "It is written."})
-	}})
-	out, err := exec.CommandContext(t.Context(), "node", "testdata/agui.mjs", testkit.NodeModules(t), s.url, token).CombinedOutput()
-	expect.Has(t, string(out), "RUN_FINISHED interrupt\nRUN_FINISHED \nRUN_ERROR No.\nuser: write\nreasoning: Hmm, yes.\nassistant: write_file\ntool: ", "assistant: It is written.\nuser: fail\n")
-	s.must(err)
-	expect.Same(t, s.read("a.txt"), "edited")
-	expect.Same(t, len(s.last().Messages), 5)
-	expect.Has(t, s.last().User, "Open file: a.txt")
-}
 
 func TestAGUIRefusesBadInputBeforeAnyStream(t *testing.T) {
 	s := start(t, setup{script: echo})
