@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"deepagent/internal/form"
 	"deepagent/internal/llm"
 	"deepagent/internal/thread"
 )
@@ -26,6 +27,8 @@ func (t *turn) answerAsks() error {
 func (t *turn) decide(ask *thread.Asked) *thread.Answered {
 	answer := &thread.Answered{ID: ask.ID, Admin: true}
 	switch {
+	case ask.Question != nil && ask.Question.Schema != nil:
+		answer.Reason, answer.Approved = t.form(ask)
 	case ask.Question != nil:
 		answer.Reason = t.question(ask.Question)
 		answer.Approved = true
@@ -61,6 +64,65 @@ func (t *turn) question(question *thread.Question) string {
 		return question.Options[n-1]
 	}
 	return typed
+}
+
+// form asks for each field in turn. Without a terminal, or at the end of the
+// input, it declines: --yes approves calls, but is not an answer.
+func (t *turn) form(ask *thread.Asked) (answer string, given bool) {
+	t.steps.say("\n%s asks: %s", ask.Tool, ask.Question.Text)
+	if !t.host.Terminal {
+		t.steps.say("declined: it needs an answer; run in a terminal.")
+		return "", false
+	}
+	fields := form.Parse(ask.Question.Schema)
+	if len(fields) == 0 {
+		fmt.Fprint(t.host.Err, "Go on? [y, n] ")
+		typed, err := t.host.readLine()
+		return typed, err == nil
+	}
+	t.steps.say("Enter keeps a [default], and Ctrl-D declines.")
+	typed := make([][]string, len(fields))
+	for i, field := range fields {
+		var err error
+		if typed[i], err = t.field(field); err != nil {
+			return "", false
+		}
+	}
+	content, err := fields.Fill(func(i int) []string { return typed[i] })
+	return string(content), err == nil
+}
+
+// field asks until the answer fits.
+func (t *turn) field(field form.Field) ([]string, error) {
+	var hints []string
+	for _, choice := range field.Choices {
+		hints = append(hints, choice.Title)
+	}
+	prompt := field.Title
+	if hints != nil {
+		prompt += " (" + strings.Join(hints, " / ") + ")"
+	}
+	if field.Many() {
+		prompt += ", with commas between"
+	}
+	if field.Default != nil {
+		prompt += " [" + strings.Join(field.Default, ", ") + "]"
+	}
+	if field.Description != "" {
+		t.steps.say("%s", field.Description)
+	}
+	for {
+		fmt.Fprint(t.host.Err, printable(prompt)+": ")
+		line, err := t.host.readLine()
+		if err != nil {
+			return nil, err
+		}
+		typed := field.Split(line)
+		if _, err = field.Read(typed); err == nil {
+			return typed, nil
+		}
+		t.steps.say("%v", err)
+	}
 }
 
 // shown returns what a person must see to approve a call.

@@ -117,16 +117,18 @@ type AsyncSubagent struct {
 
 // MCPServer says how to reach one MCP server.
 type MCPServer struct {
-	Name      string
-	Transport string // stdio, http, sse or websocket
-	Command   string
-	Args      []string
-	Dir       string
-	Env       map[string]string
-	URL       string
-	Headers   map[string]string
-	Prefix    bool   // its tools are called <name>_<tool>
-	Off       string // why it cannot be used, such as an unset variable
+	Name       string
+	Transport  string // stdio, http, sse or websocket
+	Command    string
+	Args       []string
+	Dir        string
+	Env        map[string]string
+	URL        string
+	Headers    map[string]string
+	Protocol   string // the revision to open with, or ""
+	ShareState bool   // its calls carry the thread's shared state
+	Prefix     bool   // its tools are called <name>_<tool>
+	Off        string // why it cannot be used, such as an unset variable
 }
 
 // Sandbox says what commands may reach besides the workspace.

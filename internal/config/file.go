@@ -120,13 +120,15 @@ type mcpTable struct {
 }
 
 type mcpServerTable struct {
-	Transport string            `toml:"transport" enum:"stdio,http,streamable_http,streamable-http,sse,websocket" doc:"How to reach it. By default this follows from command or url."`
-	Command   string            `toml:"command" doc:"The program to start, for stdio."`
-	Args      []string          `toml:"args" doc:"The program's arguments. They may use ${VARIABLE}."`
-	Cwd       string            `toml:"cwd" doc:"The program's folder. The default is the workspace."`
-	Env       map[string]string `toml:"env" doc:"Variables for the program. Values may use ${VARIABLE}."`
-	URL       string            `toml:"url" doc:"The server's address, for every transport but stdio. It may use ${VARIABLE}."`
-	Headers   map[string]string `toml:"headers" doc:"Request headers. Values may use ${VARIABLE}."`
+	Transport  string            `toml:"transport" enum:"stdio,http,streamable_http,streamable-http,sse,websocket" doc:"How to reach it. By default this follows from command or url."`
+	Command    string            `toml:"command" doc:"The program to start, for stdio."`
+	Args       []string          `toml:"args" doc:"The program's arguments. They may use ${VARIABLE}."`
+	Cwd        string            `toml:"cwd" doc:"The program's folder. The default is the workspace."`
+	Env        map[string]string `toml:"env" doc:"Variables for the program. Values may use ${VARIABLE}."`
+	URL        string            `toml:"url" doc:"The server's address, for every transport but stdio. It may use ${VARIABLE}."`
+	Headers    map[string]string `toml:"headers" doc:"Request headers. Values may use ${VARIABLE}."`
+	Protocol   string            `toml:"protocol" enum:"2025-11-25,2026-07-28" doc:"The revision of MCP to open with. By default the older is tried first."`
+	ShareState bool              `toml:"share_state" doc:"Send the chat's shared state with each call."`
 }
 
 type chatTable struct {

@@ -18,6 +18,7 @@ func (l *loader) mcpServers() {
 func (l *loader) mcpServer(k key, name string, table mcpServerTable) MCPServer {
 	e := &expansion{loader: l}
 	server := MCPServer{Name: name, Prefix: valueOr(l.file.MCP.Prefix, true), URL: e.text(k.sub("url"), table.URL)}
+	server.Protocol, server.ShareState = table.Protocol, table.ShareState
 	switch server.Transport = transportOf(table, server.URL); server.Transport {
 	case "":
 		l.fail(l.doc.at(k), "needs a command or a url")

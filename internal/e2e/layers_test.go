@@ -13,7 +13,7 @@ import (
 var layers = [][]string{
 	{"config"},
 	{"child"},
-	{"llm", "permission", "markdown", "vfs", "skill", "auth", "snapshot", "sandbox", "lsp"},
+	{"llm", "permission", "markdown", "vfs", "skill", "auth", "snapshot", "sandbox", "lsp", "form"},
 	{"llm/wire", "repo", "trust"},
 	{"llm/ollama", "llm/openai", "llm/anthropic", "llm/scripted", "thread"},
 	{"tool"},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
@@ -26,7 +27,8 @@ type listed struct {
 	readOnly bool
 }
 
-func newCatalog(pages []json.RawMessage) *catalog {
+// newCatalog reads a listing. With mirrored, some arguments are also sent as headers.
+func newCatalog(pages []json.RawMessage, mirrored bool) *catalog {
 	c := &catalog{}
 	var schemaless []string
 	seen := map[string]bool{}
@@ -40,6 +42,8 @@ func newCatalog(pages []json.RawMessage) *catalog {
 				c.warn("%q is listed twice; the first is used.", name)
 			case entry.Get("execution.taskSupport").Str == "required":
 				c.warn("%q is left out: it runs only as an MCP task.", name)
+			case mirrored && protocol.ValidateParamHeaderAnnotations(&protocol.Tool{RawInputSchema: json.RawMessage(schema.Raw)}) != nil:
+				c.warn("%q is left out: its x-mcp-header marks break the protocol's rules.", name)
 			default:
 				if isEmpty(schema) {
 					schemaless = append(schemaless, name)

@@ -3,16 +3,20 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
 )
 
 var errExpired = errors.New("its session expired")
@@ -22,7 +26,62 @@ func (s *session) dialHTTP() (transport.Interface, func(), error) {
 	link, err := transport.NewStreamableHTTP(s.server.settings.URL, transport.WithHTTPBasicClient(web), transport.WithHTTPLogger(quiet()),
 		transport.WithContinuousListening(),                                 //nolint:staticcheck // the older protocol has no other way to send notices
 		transport.WithContinuousListeningBackoff(time.Second, longestPause)) //nolint:staticcheck // likewise
-	return link, func() { link.Close(); web.CloseIdleConnections() }, err
+	return &patient{StreamableHTTP: link, session: s, web: web}, func() { link.Close(); web.CloseIdleConnections() }, err
+}
+
+// patient posts the answers to a server's questions itself, because the transport
+// drops a response that took over 30 s.
+type patient struct {
+	*transport.StreamableHTTP
+	session *session
+	web     *http.Client
+	version atomic.Value
+}
+
+func (p *patient) SetProtocolVersion(version string) {
+	p.version.Store(version)
+	p.StreamableHTTP.SetProtocolVersion(version)
+}
+
+func (p *patient) SetRequestHandler(handler transport.RequestHandler) {
+	p.StreamableHTTP.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+		response, err := handler(ctx, request)
+		if err != nil || request.Method != string(protocol.MethodElicitationCreate) {
+			return response, err
+		}
+		if err := p.post(response); err != nil {
+			slog.Warn("an MCP server did not take an answer", "server", p.session.server.settings.Name, "error", p.session.explain(err))
+		}
+		return nil, nil
+	})
+}
+
+func (p *patient) post(response *transport.JSONRPCResponse) error {
+	ctx, cancel := context.WithTimeout(p.session.ctx, answerLimit)
+	defer cancel()
+	body, _ := json.Marshal(response) // its parts are JSON already
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.session.server.settings.URL, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	version, _ := p.version.Load().(string)
+	for name, value := range map[string]string{
+		"Content-Type": "application/json", "Accept": "application/json, text/event-stream",
+		transport.HeaderKeySessionID: p.GetSessionId(), transport.HeaderKeyProtocolVersion: version,
+	} {
+		if value != "" {
+			request.Header.Set(name, value)
+		}
+	}
+	receipt, err := p.web.Do(request)
+	if err != nil {
+		return err
+	}
+	defer receipt.Body.Close()
+	if receipt.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered HTTP %d", receipt.StatusCode)
+	}
+	return nil
 }
 
 func (s *session) dialSSE() (transport.Interface, func(), error) {

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
 	"deepagent/internal/llm"
 	"deepagent/internal/permission"
-	"deepagent/internal/thread"
 	"deepagent/internal/tool"
 )
 
@@ -88,7 +89,7 @@ func (o offer) tool() tool.Tool {
 	return tool.Tool{Tool: llm.Tool{Name: o.name, Description: o.Description, Schema: o.Schema}, ReadOnly: o.readOnly, Plan: o.plan}
 }
 
-func (o offer) plan(_ context.Context, _ *tool.Env, raw json.RawMessage) (tool.Action, error) {
+func (o offer) plan(_ context.Context, env *tool.Env, raw json.RawMessage) (tool.Action, error) {
 	args, err := arguments(raw, o.Schema)
 	if err != nil {
 		return tool.Action{}, err
@@ -104,11 +105,6 @@ func (o offer) plan(_ context.Context, _ *tool.Env, raw json.RawMessage) (tool.A
 			needs = append(needs, permission.Need{Kind: permission.Write, Target: file})
 		}
 	}
-	return tool.Action{Needs: needs, Run: func(ctx context.Context) (thread.Result, error) {
-		result, err := o.server.call(ctx, o.Name, args)
-		if err != nil {
-			return thread.Result{}, err
-		}
-		return resultOf(result), nil
-	}}, nil
+	call := toolCall{o.server, env, protocol.CallToolParams{Name: o.Name, Arguments: args}}
+	return tool.Action{Needs: needs, Run: call.run}, nil
 }

@@ -24,13 +24,18 @@ import (
 	"deepagent/internal/tool"
 )
 
-// TestMain lets the test binary play a stdio server, or a host of one.
+// TestMain lets the test binary play a stdio server, a host of one, or the conformance tool's client.
 func TestMain(m *testing.M) {
 	switch os.Getenv("MCP_TEST_ROLE") {
 	case "server":
 		fmt.Println("A banner that is not JSON")
 		fmt.Fprint(os.Stderr, strings.Repeat("noise\n", 50_000))
 		_ = peer.ServeStdio(newPeer(nil))
+	case "client":
+		if err := playClient(os.Args[len(os.Args)-1]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
 	case "host":
 		pool := NewPool(".", nil)
 		pool.Configure(map[string]config.MCPServer{"s": {Transport: "stdio", Command: os.Args[1], Args: os.Args[2:]}}, nil)
@@ -71,6 +76,7 @@ func newPeer(events chan string) *peer.MCPServer {
 		events <- "stopped"
 		return ""
 	})
+	addAskers(s, events)
 	return s
 }
 
@@ -193,7 +199,7 @@ func lookup(t testing.TB, pool *Pool, name string) tool.Tool {
 }
 
 func run(ctx context.Context, called tool.Tool, args string) (thread.Result, error) {
-	action, err := called.Plan(ctx, nil, json.RawMessage(args))
+	action, err := called.Plan(ctx, &tool.Env{}, json.RawMessage(args))
 	if err != nil {
 		return thread.Result{}, err
 	}

@@ -22,6 +22,8 @@ type Pool struct {
 	workspace string
 	reserved  []string
 	patience  time.Duration // how long after a server began connecting a turn still waits for it
+	heldFor   time.Duration // how long a parked call waits for its answer
+	doubt     time.Duration // how long a question waits to learn which call it belongs to
 
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -29,6 +31,7 @@ type Pool struct {
 
 	mu      sync.Mutex // also guards every server's changing fields
 	servers map[string]*server
+	parked  map[string]*parkedCall
 }
 
 // NewPool returns a pool without servers. No tool will get a reserved name.
@@ -37,7 +40,8 @@ func NewPool(workspace string, reserved []string) *Pool {
 		workspace: config.RealPath(workspace),
 		// Permission rules use "write" and "shell" for built-in tools.
 		reserved: slices.Concat(reserved, []string{FinderName, "write", "shell"}),
-		patience: 10 * time.Second,
+		patience: 10 * time.Second, heldFor: tool.HeldFor, doubt: 3 * time.Second,
+		parked: map[string]*parkedCall{},
 	}
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())
 	return p

@@ -24,7 +24,7 @@ func TestEveryTransport(t *testing.T) {
 			expect.Same(t, pool.Status()[0].State, Idle)
 			tools, notices := pool.Tools(t.Context(), []string{"s"})
 			expect.Same(t, notices, nil)
-			expect.Same(t, names(tools), []string{"s_count", "s_crash", "s_echo", "s_env", "s_grow", "s_hang", "s_pid"})
+			expect.Same(t, names(tools), []string{"s_ask", "s_count", "s_crash", "s_echo", "s_env", "s_grow", "s_hang", "s_pid", "s_state", "s_wait"})
 			expect.Same(t, call(t, pool, "s_echo", `{"n": "2", "text": "é\n"}`).Text, `{"n":2,"text":"é\n"}`)
 			large := `{"text":"` + strings.Repeat("x", 200_000) + `"}`
 			expect.Same(t, call(t, pool, "echo", large).Text == large, true)
@@ -183,12 +183,12 @@ func TestSlowServerJoinsLater(t *testing.T) {
 	lookup(t, pool, "echo")
 	pool.patience = time.Millisecond
 	tools, notices := pool.Tools(t.Context(), []string{"slow", "s"})
-	expect.Same(t, len(tools), 7)
+	expect.Same(t, len(tools), 10)
 	mentions(t, notices, `"slow" is still connecting`)
 	close(wake)
 	expect.Eventually(t, "both servers' tools", func() bool {
 		tools, notices = pool.Tools(t.Context(), []string{"slow", "s"})
-		return len(tools) == 14 && notices == nil
+		return len(tools) == 20 && notices == nil
 	})
 }
 
@@ -210,7 +210,7 @@ func TestReloadLeavesRunningTurnsAlone(t *testing.T) {
 
 	settings.Prefix = false
 	pool.Configure(map[string]config.MCPServer{"s": settings}, []string{"s"})
-	expect.Same(t, []string{pid(), pool.Status()[0].Tools[0].Name}, []string{first, "count"})
+	expect.Same(t, []string{pid(), pool.Status()[0].Tools[0].Name}, []string{first, "ask"})
 
 	settings.Args = []string{"changed"}
 	pool.Configure(map[string]config.MCPServer{"s": settings}, []string{"s"})

@@ -21,6 +21,9 @@ import (
 func resultOf(raw json.RawMessage) thread.Result {
 	whole := gjson.ParseBytes(raw)
 	result := thread.Result{Failed: whole.Get("isError").Bool()}
+	if patch := whole.Get("_meta." + stateKey); patch.IsObject() {
+		result.State = json.RawMessage(patch.Raw)
+	}
 	var parts []string
 	hasMedia := false // which a structured result would repeat as base64
 	for _, part := range whole.Get("content").Array() {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	protocol "github.com/mark3labs/mcp-go/mcp"
+
 	"deepagent/internal/child"
 	"deepagent/internal/config"
 )
@@ -36,10 +38,11 @@ type server struct {
 	failures    int  // sessions in a row that failed or were short-lived
 	unreachable bool // the last session never became ready
 	retryAt     time.Time
+	open        map[*openCall]bool
 }
 
 func newServer(pool *Pool, settings config.MCPServer) *server {
-	s := &server{pool: pool, settings: settings}
+	s := &server{pool: pool, settings: settings, open: map[*openCall]bool{}}
 	s.ctx, s.cancel = context.WithCancelCause(pool.ctx)
 	if settings.Off != "" {
 		s.cancel(errors.New(settings.Off))
@@ -102,13 +105,14 @@ func unavailable(name string, cause error) error {
 
 // call runs a tool, on a new session if need be. It sends the call a second
 // time only when the first certainly did not arrive. It locks for itself.
-func (s *server) call(ctx context.Context, name string, args map[string]any) (json.RawMessage, error) {
+func (s *server) call(open *openCall, params protocol.CallToolParams) (json.RawMessage, error) {
+	ctx := open.ctx
 	for first := true; ; first = false {
 		session, err := s.readySession(ctx)
 		if err != nil {
 			return nil, err
 		}
-		result, sent, err := session.call(ctx, name, args)
+		result, sent, err := session.call(ctx, params)
 		switch {
 		case err == nil:
 			return result, nil
@@ -116,7 +120,7 @@ func (s *server) call(ctx context.Context, name string, args map[string]any) (js
 			return nil, context.Cause(ctx)
 		case sent.answered.Load():
 			return nil, fmt.Errorf("The MCP server %q refused the call: %w", s.settings.Name, err)
-		case sent.arrived.Load():
+		case sent.arrived.Load() || open.hasAsked.Load():
 			return nil, fmt.Errorf("The MCP server %q gave no result: %w. The call may or may not have taken effect.", s.settings.Name, session.explain(err))
 		}
 		if session.expire(err); !first {

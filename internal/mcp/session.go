@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,33 +87,41 @@ func (s *session) connect() (hangUp func(), err error) {
 	return hangUp, err
 }
 
-// handshake tries the older protocol first. Nearly every server speaks it,
-// and some ignore or die of the newer one's opening request.
+// handshake tries the older protocol first, unless the settings say otherwise.
+// Nearly every server speaks it, and some ignore or die of the newer one's
+// opening request.
 func (s *session) handshake(link transport.Interface) error {
-	var hello protocol.InitializeRequest
-	hello.Params.ClientInfo = protocol.Implementation{Name: "deepagent", Version: "1"}
-	open := func(options ...client.ClientOption) (*exchange, error) {
-		s.client = client.NewClient(wire{link}, options...)
-		s.client.OnNotification(s.notified)
-		ctx, sent := s.exchange(s.ctx)
-		if err := s.client.Start(s.ctx); err != nil {
-			return sent, err
-		}
-		_, err := s.client.Initialize(ctx, hello)
-		return sent, err
+	sent, err := s.open(link, cmp.Or(s.server.settings.Protocol, protocol.LATEST_LEGACY_PROTOCOL_VERSION))
+	if err != nil && s.server.settings.Protocol == "" && (sent.answered.Load() || errors.Is(err, transport.ErrLegacySSEServer)) {
+		_, err = s.open(link, protocol.LATEST_PROTOCOL_VERSION)
 	}
-	sent, err := open(client.WithProtocolVersion(protocol.LATEST_LEGACY_PROTOCOL_VERSION))
-	if err == nil || !sent.answered.Load() && !errors.Is(err, transport.ErrLegacySSEServer) {
+	if err != nil {
 		return err
 	}
-	if _, err = open(); err != nil {
-		return err
-	}
-	if tools := s.client.GetServerCapabilities().Tools; tools != nil && tools.ListChanged && protocol.IsModernProtocol(s.client.ProtocolVersion()) {
+	if tools := s.client.GetServerCapabilities().Tools; tools != nil && tools.ListChanged && s.isModern() {
 		go s.listen()
 	}
 	return nil
 }
+
+func (s *session) open(link transport.Interface, version string) (*exchange, error) {
+	var hello protocol.InitializeRequest
+	hello.Params.ClientInfo = protocol.Implementation{Name: "deepagent", Version: "1"}
+	// The SSE transport drops a server's requests, which would leave it waiting.
+	if s.server.settings.Transport != "sse" || protocol.IsModernProtocol(version) {
+		hello.Params.Capabilities.Elicitation = &protocol.ElicitationCapability{}
+	}
+	s.client = client.NewClient(wire{link, s}, client.WithProtocolVersion(version))
+	s.client.OnNotification(s.notified)
+	ctx, sent := s.exchange(s.ctx)
+	if err := s.client.Start(s.ctx); err != nil {
+		return sent, err
+	}
+	_, err := s.client.Initialize(ctx, hello)
+	return sent, err
+}
+
+func (s *session) isModern() bool { return protocol.IsModernProtocol(s.client.ProtocolVersion()) }
 
 // listen asks for change notices, which the newer protocol sends only on request.
 func (s *session) listen() {
@@ -144,23 +153,19 @@ func (s *session) list() (*exchange, error) {
 	if _, err := s.client.ListTools(ctx, protocol.ListToolsRequest{}); err != nil && !errors.Is(err, protocol.ErrMethodNotFound) {
 		return sent, err
 	}
-	s.catalog.Store(newCatalog(sent.results))
+	s.catalog.Store(newCatalog(sent.results, s.isModern() && s.server.settings.Transport == "http"))
 	return sent, nil
 }
 
-func (s *session) call(ctx context.Context, name string, args map[string]any) (json.RawMessage, *exchange, error) {
+func (s *session) call(ctx context.Context, params protocol.CallToolParams) (json.RawMessage, *exchange, error) {
 	s.calls.RLock()
 	defer s.calls.RUnlock()
 	ctx, sent := s.exchange(ctx)
 	if s.ctx.Err() != nil {
 		return nil, &exchange{}, context.Cause(s.ctx)
 	}
-	request := protocol.CallToolRequest{Params: protocol.CallToolParams{Name: name, Arguments: args}}
-	if _, err := s.client.CallTool(ctx, request); err != nil {
+	if _, err := s.client.CallTool(ctx, protocol.CallToolRequest{Params: params}); err != nil {
 		return nil, sent, err
-	}
-	if sent.results == nil {
-		return nil, sent, errors.New("it asked for input that deepagent cannot give")
 	}
 	return sent.results[0], sent, nil
 }

@@ -128,7 +128,7 @@ func TestPathArgumentsBecomeNeeds(t *testing.T) {
 	}
 	pool := poolOf(t, settings)
 	needs := func(name, args string) []permission.Need {
-		action, err := lookup(t, pool, name).Plan(t.Context(), nil, json.RawMessage(args))
+		action, err := lookup(t, pool, name).Plan(t.Context(), &tool.Env{}, json.RawMessage(args))
 		expect.NoError(t, err)
 		return action.Needs
 	}

@@ -37,7 +37,10 @@ func exchangeOf(ctx context.Context) *exchange {
 // wire sits between mcp-go's client and a transport. The client fails a whole
 // listing for one odd tool, and a whole result for one odd part, so the wire
 // keeps the originals for us and passes on only what the client needs.
-type wire struct{ transport.Interface }
+type wire struct {
+	transport.Interface
+	session *session
+}
 
 func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	response, err := w.send(ctx, request)
@@ -53,10 +56,8 @@ func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 		sent.results = append(sent.results, response.Result)
 		response.Result, err = readableTools(response.Result)
 	case protocol.MethodToolsCall:
-		if gjson.GetBytes(response.Result, "resultType").Str != string(protocol.ResultTypeInputRequired) {
-			sent.results = append(sent.results, response.Result)
-			response.Result = json.RawMessage(`{"content":[]}`)
-		}
+		sent.results = append(sent.results, response.Result)
+		response.Result = json.RawMessage(`{"content":[]}`)
 	}
 	return response, err
 }
@@ -91,12 +92,13 @@ func (w wire) withdraw(id protocol.RequestId) {
 	_ = w.SendNotification(ctx, notice) // the call is over for us either way
 }
 
-// readableTools keeps the cursor, and the tools that the client can decode: it
+// readableTools keeps the cursor, and the tools that the client can use: it
 // takes request headers from their schemas.
 func readableTools(page json.RawMessage) (json.RawMessage, error) {
 	tools := []json.RawMessage{}
 	for _, listed := range gjson.GetBytes(page, "tools").Array() {
-		if json.Unmarshal([]byte(listed.Raw), &protocol.Tool{}) == nil {
+		var tool protocol.Tool
+		if json.Unmarshal([]byte(listed.Raw), &tool) == nil && protocol.ValidateParamHeaderAnnotations(&tool) == nil {
 			tools = append(tools, json.RawMessage(listed.Raw))
 		}
 	}
@@ -111,6 +113,11 @@ func (w wire) SetProtocolVersion(version string) {
 
 func (w wire) SetRequestHandler(handler transport.RequestHandler) {
 	if link, ok := w.Interface.(transport.BidirectionalInterface); ok {
-		link.SetRequestHandler(handler)
+		link.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+			if request.Method == string(protocol.MethodElicitationCreate) {
+				return w.session.elicit(ctx, request), nil
+			}
+			return handler(ctx, request)
+		})
 	}
 }

@@ -11,11 +11,18 @@ import (
 )
 
 // NodeModules returns the folder of the packages that .ci/node/package.json
-// pins. It installs them when they are missing or the pins have changed.
+// pins.
 func NodeModules(t testing.TB) string {
 	t.Helper()
+	return NodeModulesOf(t, ".ci/node")
+}
+
+// NodeModulesOf returns the packages that a folder of the repository pins. It
+// installs them when they are missing or the pins have changed.
+func NodeModulesOf(t testing.TB, project string) string {
+	t.Helper()
 	Need(t, "node")
-	modules := filepath.Join(nodeProject(t), "node_modules")
+	modules := filepath.Join(repository(t), project, "node_modules")
 	pins, err := os.ReadFile(filepath.Join(modules, "..", "package.json"))
 	if err == nil {
 		err = os.MkdirAll(modules, 0o755)
@@ -35,7 +42,7 @@ func NodeModules(t testing.TB) string {
 	install := exec.Command(Need(t, "npm"), "install", "--no-package-lock", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund")
 	install.Dir = filepath.Dir(modules)
 	if output, err := install.CombinedOutput(); err != nil {
-		Missing(t, "npm install failed in .ci/node:\n"+string(output))
+		Missing(t, "npm install failed in "+project+":\n"+string(output))
 	}
 	if err := os.WriteFile(stamp, pins, 0o644); err != nil {
 		t.Fatal(err)
@@ -46,10 +53,10 @@ func NodeModules(t testing.TB) string {
 // startedIn is taken before any test can change the current folder.
 var startedIn, _ = os.Getwd()
 
-func nodeProject(t testing.TB) string {
+func repository(t testing.TB) string {
 	for dir := startedIn; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return filepath.Join(dir, ".ci", "node")
+			return dir
 		}
 	}
 	t.Fatal("the tests must run inside the repository")

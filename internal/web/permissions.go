@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/gofiber/fiber/v2"
 
+	"deepagent/internal/form"
 	"deepagent/internal/roster"
 	"deepagent/internal/store"
 	"deepagent/internal/thread"
@@ -85,16 +87,42 @@ func (r *request) answerTo(ask *thread.Asked) (answer *thread.Answered, err erro
 	decision := r.form("decision")
 	answer = &thread.Answered{ID: ask.ID, Approved: decision == "approve" || decision == "always", Admin: r.user.Admin}
 	switch words := thread.Clip(cmp.Or(r.form("option"), r.form("reason")), mostReasonBytes); {
+	case ask.Question != nil && ask.Question.Schema != nil && words == "":
+		if answer.Approved {
+			answer.Reason, err = r.filledIn(form.Parse(ask.Question.Schema))
+		}
 	case ask.Question != nil && words == "":
 		err = refuse("Type an answer, or pick one.")
 	case ask.Question != nil || !answer.Approved:
-		answer.Reason = words
+		answer.Reason, answer.Approved = words, ask.Question != nil
 	case ask.Guard != "" && !r.user.Admin:
 		err = fiber.NewError(fiber.StatusForbidden, "Only an administrator can approve this.")
 	default:
 		answer.Args, err = r.editedArguments(ask.Args)
 	}
 	return answer, err
+}
+
+// filledIn returns a form's values as a JSON object. Checking them here keeps
+// what was typed on the screen.
+func (r *request) filledIn(fields form.Form) (string, error) {
+	content, err := fields.Fill(func(i int) []string {
+		if fields[i].Many() && fields[i].Choices == nil {
+			return fields[i].Split(r.form(templates.FormField(i)))
+		}
+		typed := []string{}
+		for _, value := range r.c.Request().PostArgs().PeekMulti(templates.FormField(i)) {
+			typed = append(typed, string(value))
+		}
+		return typed
+	})
+	switch {
+	case err != nil:
+		return "", refuse(err.Error())
+	case len(content) > mostReasonBytes:
+		return "", refuse(fmt.Sprintf("The answers are over the limit of %d KB.", mostReasonBytes>>10))
+	}
+	return string(content), nil
 }
 
 // lineEnds undoes what a form does to them.
