@@ -1,11 +1,14 @@
 package llm
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -21,6 +24,27 @@ const (
 // keeps only the keywords that every server understands. Key order is kept, as
 // models write arguments in that order.
 func simplify(schema json.RawMessage, plain bool) json.RawMessage {
+	key := schemaKey{sha256.Sum256(schema), plain}
+	simple, ok := simplified().Get(key)
+	if !ok {
+		simple = slices.Clip(rewrite(schema, plain))
+		simplified().Add(key, simple)
+	}
+	return simple
+}
+
+type schemaKey struct {
+	sum   [sha256.Size]byte
+	plain bool
+}
+
+// simplified spares every model call the rewriting of every tool's schema.
+var simplified = sync.OnceValue(func() *lru.Cache[schemaKey, json.RawMessage] {
+	cache, _ := lru.New[schemaKey, json.RawMessage](1024) // fails only for no room
+	return cache
+})
+
+func rewrite(schema json.RawMessage, plain bool) json.RawMessage {
 	schema, ok := object(schema)
 	if !ok {
 		schema = json.RawMessage(noArgs)

@@ -68,7 +68,7 @@ func (f *Frames) take(line []byte, last bool) ([]byte, error) {
 			f.partial = append(append(f.partial, '\n'), data...)
 		}
 	case bytes.HasPrefix(data, []byte("{")):
-		if json.Valid(data) {
+		if valid(data) {
 			return data, nil
 		}
 		f.partial = append(f.partial, data...)
@@ -83,10 +83,18 @@ func (f *Frames) take(line []byte, last bool) ([]byte, error) {
 		return nil, nil
 	}
 	frame := f.partial
-	if f.partial = nil; !json.Valid(frame) {
+	if f.partial = nil; !valid(frame) {
 		return nil, ErrCut
 	}
 	return frame, nil
+}
+
+// valid leaves a long frame to the slower check, which has a limit on nesting.
+func valid(frame []byte) bool {
+	if len(frame) < 4096 {
+		return gjson.ValidBytes(frame)
+	}
+	return json.Valid(frame)
 }
 
 func (f *Frames) readLine() ([]byte, error) {

@@ -19,12 +19,13 @@ const (
 	maxLine = 32 << 20
 )
 
-// matcher finds the lines that match a pattern. Package regexp is slow, so it
-// sees only lines holding a clue: text that every match must contain.
+// matcher finds the lines that match a pattern. The pattern is tried only on
+// lines holding a clue: text that every match must contain.
 type matcher struct {
-	regexp *regexp.Regexp // nil when finding the clue is enough
-	clues  []clue         // a match holds one of these; none means that any line may match
-	folded bool           // clues are looked for in lower-cased text
+	regexp   *regexp.Regexp // nil when finding the clue is enough
+	automata sync.Pool      // of the same pattern
+	clues    []clue         // a match holds one of these; none means that any line may match
+	folded   bool           // clues are looked for in lower-cased text
 }
 
 func newMatcher(pattern string, isRegex bool) (*matcher, error) {
@@ -45,7 +46,12 @@ func newMatcher(pattern string, isRegex bool) (*matcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
 	m := &matcher{regexp: compiled, folded: ignoresCase(tree)}
+	m.automata.New = func() any { return newAutomaton(program) }
 	for _, text := range required(tree, m.folded) {
 		m.clues = append(m.clues, newClue(text))
 	}
@@ -58,6 +64,11 @@ func (m *matcher) index(line []byte) int {
 		return m.clues[0].index(line)
 	}
 	return m.regexp.FindIndex(line)[0]
+}
+
+func (m *matcher) matches(quick *automaton, line []byte) bool {
+	matches, known := quick.match(line)
+	return matches || !known && m.regexp.Match(line)
 }
 
 // scanner is the memory that searching one file needs.
@@ -111,6 +122,10 @@ func (m *matcher) scanLines(s *scanner, text []byte, number int, found func(int,
 		s.lower = lowerASCII(s.lower, text)
 		haystack = s.lower
 	}
+	quick, _ := m.automata.Get().(*automaton) // nil without a regexp
+	if quick != nil {
+		defer m.automata.Put(quick)
+	}
 	next := make([]int, len(m.clues))
 	for counted, from := 0, 0; from < len(text); {
 		at := nextClue(m.clues, next, haystack, from)
@@ -121,7 +136,7 @@ func (m *matcher) scanLines(s *scanner, text []byte, number int, found func(int,
 		line, _, _ := bytes.Cut(text[start:], []byte{'\n'})
 		from = start + len(line) + 1
 		line = bytes.TrimSuffix(line, []byte{'\r'})
-		if m.regexp != nil && !m.regexp.Match(line) {
+		if quick != nil && !m.matches(quick, line) {
 			continue
 		}
 		number += bytes.Count(text[counted:start], []byte{'\n'})

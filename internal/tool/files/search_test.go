@@ -80,7 +80,7 @@ func TestCluesNeverHideAMatch(t *testing.T) {
 		return text
 	}
 	for range 3000 {
-		pattern := pick(1, "", "(?i)") + pick(1+random.IntN(5), "a", "B", "ks", "é", "(ab|K)", "(?i:b)", "|", "?", "+", "*", "{0,2}", ".", "^", "$", `\b`, "[aZ]", "\uFFFD")
+		pattern := pick(1, "", "(?i)") + pick(1+random.IntN(5), "a", "B", "ks", "é", "(ab|K)", "(?i:b)", "|", "?", "+", "*", "{0,2}", ".", "^", "$", `\b`, `\B`, "(?m)", "(?s)", `[^a]`, `\pL`, `\n`, "{2}", "[aZ]", "\uFFFD")
 		reference, err := regexp.Compile(pattern)
 		if err != nil {
 			continue
@@ -103,9 +103,28 @@ func TestCluesNeverHideAMatch(t *testing.T) {
 	}
 }
 
+func TestAPatternWithTooManyStatesStillMatches(t *testing.T) {
+	const pattern = `[a][ab]{14}$`
+	random, reference := rand.New(rand.NewPCG(7, 8)), regexp.MustCompile(pattern)
+	m, _ := newMatcher(pattern, true)
+	quick := m.automata.Get().(*automaton)
+	for range 2000 {
+		line := make([]byte, 40)
+		for i := range line {
+			line[i] = "ab"[random.IntN(2)]
+		}
+		if m.matches(quick, line) != reference.Match(line) {
+			t.Fatalf("wrong about %s", line)
+		}
+	}
+	if quick.room > 0 {
+		t.Error("the automaton never filled up")
+	}
+}
+
 func BenchmarkGrepGoSource(b *testing.B) {
 	d := openDesk(b, filepath.Join(build.Default.GOROOT, "src"))
-	for _, pattern := range []string{"ErrShortWrite", "return", `func \w+Handler\(`, "(?i)deadline exceeded", "TODO|FIXME|XXX", `[A-Z]{12}\d`} {
+	for _, pattern := range []string{"ErrShortWrite", "return", `func \w+Handler\(`, "(?i)deadline exceeded", "TODO|FIXME|XXX", `[A-Z]{12}\d`, `^.{200,}$`, `\b\w+\s\d{5}\b`} {
 		b.Run(pattern, func(b *testing.B) {
 			for b.Loop() {
 				d.call("grep", args{"pattern": pattern, "regex": regexp.QuoteMeta(pattern) != pattern})

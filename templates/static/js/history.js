@@ -57,6 +57,7 @@ onHtmx("config:request", ({ ctx }, source) => {
 // Opening a chat loads a page, which would lose the reader's place in the list.
 const list = $("#history");
 if (list) {
-  list.scrollTop = Number(sessionStorage.getItem("history"));
+  const top = Number(sessionStorage.getItem("history"));
+  if (top) list.scrollTop = top; // which lays the page out
   addEventListener("pagehide", () => sessionStorage.setItem("history", String(list.scrollTop)));
 }
