@@ -1,4 +1,4 @@
-# goreleaser release --snapshot --clean   builds the archives into dist/, and publishes nothing.
+# goreleaser release --snapshot --clean   builds the archives into dist/.
 version: 2
 project_name: deepagent
 
@@ -24,5 +24,8 @@ archives:
 checksum:
   name_template: checksums.txt
 
+# Nothing is uploaded, so it works in a clone from anywhere.
 release:
-  draft: true
+  disable: true
+changelog:
+  disable: true
