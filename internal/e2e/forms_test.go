@@ -10,6 +10,7 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	peer "github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
 
 	"deepagent/internal/testkit/expect"
 )
@@ -85,4 +86,16 @@ func TestAToolsFormOnTheCommandLine(t *testing.T) {
 	expect.Has(t, typed.err, "shop_order asks: What would you like?", "is required.", "Cups [2]: ", "Tea (Green / Black): ")
 	expect.Has(t, typed.out, `{"cups":2,"extras":["Milk","Lemon"],"name":"Table 4","tea":"b"}`, `"sure":{"action":"accept"`)
 	expect.Has(t, s.command("", "run", "--yes", "tea").out, `"order":{"action":"decline"}`)
+}
+
+func TestAToolsFormOverAGUI(t *testing.T) {
+	s := start(t, setup{script: does(call("shop_order")), files: files{"deepagent.toml": teaShop(t, "2025-11-25") + "[permissions]\n'shop_*' = 'allow'"}})
+	stream := s.say("t", "tea")
+	expect.Has(t, stream, `"reason":"input_required"`, `"title":"Cups"`)
+	for i, payload := range []string{`{"name": "Table 4", "extras": ["Lemon"]}`, `"yes"`} {
+		id := gjson.Get(stream[strings.LastIndex(stream, "data: "):], "outcome.interrupts.0.id").Str
+		body := fmt.Sprintf(`{"threadId": "t", "runId": "r%d", "messages": [], "resume": [{"interruptId": %q, "status": "resolved", "payload": %s}]}`, i, id, payload)
+		stream = s.do("POST", "/agent/default", body, "x-api-key", token, "Content-Type", "application/json").body
+	}
+	expect.Has(t, s.last().Results[0], `{"cups":2,"extras":["Lemon"],"name":"Table 4"}`, `"sure":{"action":"accept"`)
 }
