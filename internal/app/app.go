@@ -77,7 +77,9 @@ func OpenStore(ctx context.Context, c *config.Config) (*store.Store, error) {
 	return store.OpenPostgres(ctx, c.DatabaseURL)
 }
 
-func sqliteFile(c *config.Config) string { return filepath.Join(c.DataDir, "deepagent.db") }
+const sqliteName = "deepagent.db"
+
+func sqliteFile(c *config.Config) string { return filepath.Join(c.DataDir, sqliteName) }
 
 // OpenAuth returns the accounts, with those of the environment in place.
 func OpenAuth(ctx context.Context, c *config.Config, db *store.Store) (*auth.Service, error) {
@@ -106,6 +108,7 @@ func Open(ctx context.Context, settings Settings, scripted llm.Model) (a *App, e
 	if a.Store, err = OpenStore(ctx, a.Config); err != nil {
 		return nil, err
 	}
+	noteOrigin(a.Config, a.Store)
 	models := roster.NewModels()
 	models.Scripted = scripted
 	if a.Auth, err = OpenAuth(ctx, a.Config, a.Store); err == nil {

@@ -23,10 +23,11 @@ import (
 	"deepagent/internal/config"
 	"deepagent/internal/edge"
 	"deepagent/internal/web"
+	"deepagent/templates"
 )
 
 const (
-	shutdownTime = 3 * time.Second
+	shutdownTime = time.Second
 	// Browsers share localhost's cookies between ports, so headers can be large.
 	headerBytes = 16 << 10
 	readTimeout = 5 * time.Minute
@@ -41,6 +42,8 @@ type Site struct {
 	loopback bool
 	// Demo makes the page say that the model is scripted.
 	Demo bool
+	// Grace is how long running work may go on once the server is told to stop.
+	Grace time.Duration
 }
 
 // Listen claims the address before anything else starts, so that a second
@@ -91,7 +94,9 @@ func (s *Site) URL() string {
 
 // Serve answers requests until ctx ends.
 func (a *App) Serve(ctx context.Context, site *Site) error {
-	server := a.router(ctx, site)
+	closing, endStreams := context.WithCancel(context.WithoutCancel(ctx))
+	defer endStreams()
+	server := a.router(closing, site)
 	a.Background.Sweep()
 	if err := a.Roster.Watch(ctx, a.Runner.SettingsChanged); err != nil {
 		slog.Warn("edits to the settings will need a restart", "error", err)
@@ -102,9 +107,15 @@ func (a *App) Serve(ctx context.Context, site *Site) error {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
-		_ = server.ShutdownWithTimeout(shutdownTime) // a client that will not let go is cut off
-		return nil
 	}
+	// The address closes at once, so that a load balancer turns elsewhere.
+	go func() {
+		defer endStreams()
+		a.Runner.Drain(site.Grace)
+	}()
+	_ = server.ShutdownWithTimeout(site.Grace + shutdownTime) // a client that will not let go is cut off
+	<-closing.Done()
+	return nil
 }
 
 func (a *App) router(closing context.Context, site *Site) *fiber.App {
@@ -112,6 +123,7 @@ func (a *App) router(closing context.Context, site *Site) *fiber.App {
 	pages := &web.Web{
 		Closing: closing, Store: a.Store, Runner: a.Runner, Background: a.Background, Roster: a.Roster, Auth: a.Auth,
 		Repos: a.Repos, Gate: gate, Root: site.root, Demo: site.Demo,
+		Earlier: func(ctx context.Context) []templates.Earlier { return Earlier(ctx, a.Config, a.Store) },
 	}
 	apis := &api.API{Closing: closing, Store: a.Store, Runner: a.Runner, Background: a.Background, Roster: a.Roster, Auth: a.Auth, Repos: a.Repos}
 	server := fiber.New(fiber.Config{

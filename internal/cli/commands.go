@@ -30,9 +30,12 @@ func parse(args []string, out io.Writer) (choice, error) {
 	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
 	root.PersistentFlags().BoolP("help", "h", false, "Show this help.")
 	c.places.declare(root.PersistentFlags())
+	exporting, importing := &exportCommand{}, &importCommand{}
 	root.AddCommand(
 		c.serve("serve", "Serve the chat page and the APIs (the default)."), c.run(), c.check(),
 		c.leaf("init", "Write starter files into the current folder.", initCommand{}), c.users(), c.tokens(),
+		c.leaf("export FILE", "Write all chats, memories and accounts to a new file. A server may be running.", exporting, &exporting.File),
+		c.leaf("import FROM", "Add what an export or another data folder holds. Nothing here is overwritten.", importing, &importing.From),
 	)
 	root.SetOut(out)
 	root.SetArgs(append([]string{}, args...)) // given nil, it would read the process's own

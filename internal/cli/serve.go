@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"text/tabwriter"
+	"time"
 
 	"github.com/pkg/browser"
 
@@ -15,6 +16,9 @@ import (
 	"deepagent/internal/demo"
 	"deepagent/internal/llm"
 )
+
+// grace leaves time to end child processes within the 10 s that Docker allows.
+const grace = 6 * time.Second
 
 type serveCommand struct {
 	Host      string
@@ -47,7 +51,7 @@ func (c serveCommand) Run(host *Host, places Places) error {
 		return err
 	}
 	defer site.Close()
-	site.Demo = c.Demo
+	site.Demo, site.Grace = c.Demo, grace
 	running, err := app.Open(host.Context, settings, scripted)
 	if err != nil {
 		return err
@@ -88,6 +92,9 @@ func greet(host *Host, running *app.App, site *app.Site) (string, error) {
 	_ = table.Flush()
 	for _, note := range settings.Notes {
 		fmt.Fprintf(host.Out, "\n%s\n", note)
+	}
+	for _, earlier := range app.Earlier(host.Context, settings, running.Store) {
+		fmt.Fprintf(host.Out, "\nThere are no chats here yet. %s\n  %s\n", earlier.Text, earlier.Command)
 	}
 	return link, err
 }

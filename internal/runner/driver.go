@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"deepagent/internal/agent"
@@ -31,8 +32,9 @@ type driver struct {
 	fresh              bool      // thread is as the lease was taken, so its settings are current
 	heldUntil          time.Time // see holding
 
-	sharing  sync.Once // see share
-	children sync.Map  // call id to *journal
+	calls    atomic.Int64 // tools that are running, its subagents' included
+	sharing  sync.Once    // see share
+	children sync.Map     // call id to *journal
 }
 
 func newDriver(r *Runner, receipt store.Receipt) *driver {
@@ -75,7 +77,7 @@ func (d *driver) drive() {
 	if err == nil {
 		d.folds.keep(d.key, d.root.state)
 		d.trouble.clear(d.key)
-	} else if !errors.Is(err, store.ErrLeaseLost) && d.Runner.ctx.Err() == nil {
+	} else if !errors.Is(err, store.ErrLeaseLost) && !errors.Is(context.Cause(d.ctx), ErrShuttingDown) {
 		slog.Error("a run was interrupted, and will be taken up again", "thread", d.key, "error", err)
 		d.trouble.note(d.key, d.root.state)
 	}

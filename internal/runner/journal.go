@@ -21,6 +21,7 @@ type journal struct {
 	state    *thread.State
 	blobs    map[string][]byte // to store with the next append
 	released bool
+	calls    int64 // its part of driver.calls
 	broken   error // the write that failed
 
 	mu     sync.Mutex
@@ -87,6 +88,7 @@ func (j *journal) write(next entry) error {
 	d.inbox.drop(next.taken, unread)
 	j.publish(batch.Events, thread.Draft{})
 	d.relay.send(d.topic)
+	j.countCalls()
 	return nil
 }
 

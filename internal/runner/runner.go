@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"deepagent/internal/agent"
 	"deepagent/internal/llm"
@@ -41,9 +42,10 @@ type Runner struct {
 	line    line
 	metrics *meters
 
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	working sync.WaitGroup
+	ctx                context.Context
+	cancel             context.CancelCauseFunc
+	working            sync.WaitGroup
+	draining, yielding atomic.Bool // the two stages of Drain
 
 	mu      sync.RWMutex
 	drivers map[string]*driver // by thread key
@@ -89,8 +91,8 @@ func (r *Runner) Post(ctx context.Context, t store.Thread, mail ...thread.Mail) 
 
 // Recover takes up a thread whose lease has lapsed.
 func (r *Runner) Recover(ctx context.Context, key string) error {
-	if r.driver(key) != nil {
-		return nil // the machine slept, and the lease is about to be renewed
+	if r.driver(key) != nil || r.draining.Load() {
+		return nil // the machine slept and the lease is about to be renewed, or another process must
 	}
 	receipt, err := r.store.Claim(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
@@ -148,7 +150,7 @@ func (r *Runner) wake(receipt store.Receipt) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ctx.Err() != nil {
+	if r.ctx.Err() != nil || r.yielding.Load() {
 		r.handOn(*receipt.Lease)
 		return
 	}
@@ -169,7 +171,7 @@ func (r *Runner) retire(d *driver) {
 		delete(r.drivers, d.key)
 	}
 	r.mu.Unlock()
-	if r.ctx.Err() != nil {
+	if errors.Is(context.Cause(d.ctx), ErrShuttingDown) {
 		r.handOn(d.lease)
 	}
 	d.cancel(nil)

@@ -45,7 +45,7 @@ func (s *Store) PutAccount(ctx context.Context, a auth.Account) error {
 	})
 }
 
-// Adopt gives a user the threads and memories that have no owner. Where the
+// Adopt gives a user the threads, memories and items that have no owner. Where the
 // user already has one of the same name, the adopted one gets a longer name.
 func (s *Store) Adopt(ctx context.Context, name string) error {
 	return s.write(ctx, func(tx source) error {
@@ -56,6 +56,9 @@ func (s *Store) Adopt(ctx context.Context, name string) error {
 			do(ctx, tx, `
 				UPDATE memories SET scope = $1, path = CASE WHEN path IN (SELECT path FROM memories WHERE scope = $1) THEN path || '.' || {now} ELSE path END
 				WHERE scope = ''`, name),
+			do(ctx, tx, `
+				UPDATE items SET owner = $1, key = CASE WHEN (namespace, key) IN (SELECT namespace, key FROM items WHERE owner = $1) THEN key || '.' || {now} ELSE key END
+				WHERE owner = ''`, name),
 			do(ctx, tx, `INSERT INTO grants SELECT $1, repo, pattern FROM grants WHERE owner = '' ON CONFLICT DO NOTHING`, name),
 			do(ctx, tx, `DELETE FROM grants WHERE owner = ''`),
 		)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,6 +22,7 @@ const (
 	// stallTimeout ends the transaction of a process that has frozen in it, whose
 	// row locks would otherwise keep every other server from its threads.
 	stallTimeout = "5s"
+	bePatient    = "set_config('idle_in_transaction_session_timeout', '0', TRUE)"
 )
 
 const ownTexts = `n < $3 AND (thread IN (SELECT key FROM threads WHERE owner = $2 AND parent IS NULL)) IS TRUE ORDER BY n DESC LIMIT $4`
@@ -29,13 +31,15 @@ type postgres struct{ *pgxpool.Pool }
 
 func postgresDialect() dialect {
 	return dialect{
-		name: "postgres",
+		name: "postgres", snapshot: sql.LevelRepeatableRead,
 		words: strings.NewReplacer(
 			"{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 			"{bytes}", "BYTEA",
 			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
 			"{for update}", "FOR UPDATE",
 			"{bytewise}", `COLLATE "C"`,
+			"{terms as text}", "array_to_string(tsvector_to_array(terms), ' ')",
+			"{be patient}", bePatient,
 			"{unlogged}", "UNLOGGED",
 			"{lock tickets}", fmt.Sprintf("pg_advisory_xact_lock(%d)", ticketLock),
 			"{list $1}", "(SELECT json_array_elements_text($1::text::json))",
@@ -69,7 +73,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 		return nil, err
 	}
 	place := fmt.Sprintf("%s:%d/%s", config.ConnConfig.Host, config.ConnConfig.Port, config.ConnConfig.Database)
-	s := &Store{Name: "PostgreSQL", dialect: postgresDialect(), postgres: &postgres{connections}}
+	s := &Store{Name: "PostgreSQL", Place: place, dialect: postgresDialect(), postgres: &postgres{connections}}
 	s.writer = &pool{db: stdlib.OpenDBFromPool(connections), words: s.dialect.words}
 	s.reader = s.writer
 	s.closers = []func() error{s.writer.db.Close, func() error { connections.Close(); return nil }}
@@ -97,7 +101,7 @@ func (p *postgres) alone(ctx context.Context, change func(context.Context) error
 		return err
 	}
 	defer func() { _ = lock.Rollback(ctx) }() // releases the lock
-	if _, err := lock.Exec(ctx, "SELECT set_config('idle_in_transaction_session_timeout', '0', TRUE), pg_advisory_xact_lock($1)", setupLock); err != nil {
+	if _, err := lock.Exec(ctx, "SELECT "+bePatient+", pg_advisory_xact_lock($1)", setupLock); err != nil {
 		return err
 	}
 	// CREATE SCHEMA IF NOT EXISTS needs the right to create one even when it exists.

@@ -45,12 +45,14 @@ func spoken(body thread.Body) string {
 	return ""
 }
 
+const insertText = `INSERT INTO texts (thread, seq, terms) VALUES ($1, $2, {terms $3})`
+
 func index(ctx context.Context, tx source, key string, seq int64, text string) error {
 	list := terms(text)
 	if list == nil {
 		return nil
 	}
-	return do(ctx, tx, `INSERT INTO texts (thread, seq, terms) VALUES ($1, $2, {terms $3})`, key, seq, strings.Join(list, " "))
+	return do(ctx, tx, insertText, key, seq, strings.Join(list, " "))
 }
 
 // Search returns the chats in which one message holds every word of the query,

@@ -28,6 +28,8 @@ func sqliteDialect() dialect {
 			"{for update}", "",
 			"{bytewise}", "",
 			"{terms $3}", "$3",
+			"{terms as text}", "terms",
+			"{be patient}", "1",
 			"{unlogged}", "",
 			"{lock tickets}", "1",
 			"{list $1}", "(SELECT value FROM json_each($1))",
@@ -41,20 +43,24 @@ func sqliteDialect() dialect {
 
 // OpenSQLite opens the database in a file, creating it if need be.
 func OpenSQLite(ctx context.Context, file string) (*Store, error) {
-	file, err := filepath.Abs(file)
+	address, err := sqliteAddress(file, sqliteOptions+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 	if err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/")}
-	address.RawQuery = sqliteOptions + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 	s := &Store{Name: "SQLite", dialect: sqliteDialect(), file: file}
-	s.reader = s.sqlitePool(address.String(), sqliteReaders)
-	s.writer = s.sqlitePool(address.String(), 1)
+	s.reader = s.sqlitePool(address, sqliteReaders)
+	s.writer = s.sqlitePool(address, 1)
 	if err := s.alone(ctx, s.migrate); err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("cannot open the database %s: %w", file, err)
 	}
 	return s, nil
+}
+
+func sqliteAddress(file, options string) (string, error) {
+	file, err := filepath.Abs(file)
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: options}
+	return address.String(), err
 }
 
 // OpenMemory opens a database that ends with the process.

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -18,6 +19,7 @@ var (
 type Store struct {
 	// Name says where the data is, without credentials.
 	Name    string
+	Place   string // PostgreSQL's host, port and database
 	dialect dialect
 	// SQLite has one writing connection, so that writers queue here instead of
 	// polling a lock. In PostgreSQL both are the same pool.
@@ -28,8 +30,9 @@ type Store struct {
 }
 
 type dialect struct {
-	name  string
-	words *strings.Replacer
+	name     string
+	words    *strings.Replacer
+	snapshot sql.IsolationLevel // reads everything as it stood at one moment
 	// match writes a full-text query that needs a prefix of every term.
 	match func(terms []string) string
 	// searches find the thread, n and seq of at most $4 texts of the owner $2 that

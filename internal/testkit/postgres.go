@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -20,20 +21,23 @@ import (
 
 // supervisor runs a cluster until its standard input closes. That happens
 // however the test process ends, so neither a server nor a folder is left behind.
+// Until then it takes the orders crash and start.
 const supervisor = `
 trap 'kill -QUIT $server; wait; cd /; rm -rf "$dir"' EXIT
 trap exit INT TERM HUP
 bin=$1 dir=$2 port=$3
 echo "$PASSWORD" >password
 "$bin/initdb" -D data -U test --pwfile=password -A password -E UTF8 --locale=C --no-sync || { read -r _; exit; }
-"$bin/postgres" -D data -h 127.0.0.1 -p "$port" -k '' -F -N 300 &
-server=$!
-read -r _`
+start() { "$bin/postgres" -D data -h 127.0.0.1 -p "$port" -k '' -F -N 300 & server=$!; }
+crash() { kill -QUIT $server; wait $server; }
+start
+while read -r order; do $order; done`
 
 var cluster struct {
 	sync.Once
 	url      string // without a database
-	lifeline io.Closer
+	lifeline io.Writer
+	log      string
 	err      error
 }
 
@@ -85,14 +89,26 @@ func startCluster(shell, bin string) error {
 		return err
 	}
 	cluster.url = fmt.Sprintf("postgresql://test:%s@127.0.0.1:%s/", password, port)
-	return awaitCluster(log.Name())
+	cluster.log = log.Name()
+	return awaitCluster(true)
+}
+
+// CrashPostgres ends the cluster without a checkpoint, and returns the function
+// that starts it again. Every test of the process feels it.
+func CrashPostgres() (restart func() error, err error) {
+	order := func(word string, ready bool) error {
+		_, err := io.WriteString(cluster.lifeline, word+"\n")
+		return cmp.Or(err, awaitCluster(ready))
+	}
+	return func() error { return order("start", true) }, order("crash", false)
 }
 
 // awaitCluster reads the server's status file, so that nothing is dialled until the port is ours.
-func awaitCluster(log string) error {
+func awaitCluster(ready bool) error {
+	log := cluster.log
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		said, _ := os.ReadFile(filepath.Join(log, "..", "data", "postmaster.pid"))
-		if strings.Contains(string(said), "\nready") {
+		if strings.Contains(string(said), "\nready") == ready {
 			return nil
 		}
 		if time.Now().After(deadline) {

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // Version is the format of the bodies that this program writes.
@@ -79,6 +81,9 @@ func kinds(makers ...func() Body) map[string]func() Body {
 	}
 	return byKind
 }
+
+// Kinds returns the name of every kind of event and of mail, in order.
+func Kinds() []string { return slices.Sorted(maps.Keys(blanks)) }
 
 // Encode returns a body's stored form. HTML is left unescaped so that raw
 // arguments come back byte for byte, which keeps a model server's cache valid.

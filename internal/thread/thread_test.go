@@ -3,7 +3,6 @@ package thread
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -150,7 +149,7 @@ func invent(random *rand.Rand, value reflect.Value) {
 
 func TestEveryBodySurvivesStorage(t *testing.T) {
 	seeded(t, func(random *rand.Rand) {
-		for _, kind := range slices.Sorted(maps.Keys(blanks)) {
+		for _, kind := range Kinds() {
 			body := blanks[kind]()
 			invent(random, reflect.ValueOf(body).Elem())
 			data, err := Encode(body)

@@ -24,13 +24,17 @@ func (r *request) setup() templates.Setup {
 	return templates.Setup{Model: model, File: filepath.Base(settings.Path), Overrides: settings.ModelOverrides(), Back: local(r.c.Query("back"))}
 }
 
-// probe tells a new chat whether its model is there, before anything is typed.
+// probe tells a new chat whether its model is there, before anything is typed,
+// and an administrator where the chats are, if they seem to have gone.
 func (r *request) probe() error {
-	_, fault := r.roster.Probe(r.ctx, r.roster.Config.Agent.Model)
-	if fault == nil {
-		return r.done()
+	var news []templ.Component
+	if _, fault := r.roster.Probe(r.ctx, r.roster.Config.Agent.Model); fault != nil {
+		news = append(news, templates.Probe(&llm.Error{Cause: fault.Cause, Message: r.roster.Config.Mask(fault.Message)}, r.setup()))
 	}
-	return r.render(templates.Probe(&llm.Error{Cause: fault.Cause, Message: r.roster.Config.Mask(fault.Message)}, r.setup()))
+	if r.user.Admin {
+		news = append(news, templates.EarlierChats(r.Earlier(r.ctx)))
+	}
+	return r.render(news...)
 }
 
 func (r *request) setupPage() error {

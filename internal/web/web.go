@@ -35,6 +35,7 @@ type Web struct {
 	Gate       *edge.Gate
 	Root       string
 	Demo       bool
+	Earlier    func(context.Context) []templates.Earlier
 }
 
 // Access says who may use a route.
