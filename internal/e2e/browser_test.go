@@ -43,12 +43,12 @@ func launch(program string) {
 
 // tab is a page in Chromium. Any script error or policy violation fails its test.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // browse opens an address in a profile of its own.
-func browse(t *testing.T, address string) *tab {
+func browse(t testing.TB, address string) *tab {
 	program := testkit.Need(t, "chromium", "chromium-browser", "google-chrome")
 	if chromium.Do(func() { launch(program) }); chromium.err != nil {
 		t.Fatal(chromium.err)
@@ -57,12 +57,12 @@ func browse(t *testing.T, address string) *tab {
 }
 
 // visit opens a server by its start-up link.
-func visit(t *testing.T, s *server) *tab { return browse(t, s.url+"/?token="+token) }
+func visit(t testing.TB, s *server) *tab { return browse(t, s.url+"/?token="+token) }
 
 // another opens a second tab of the same profile.
 func (p *tab) another(address string) *tab { return newTab(p.ctx, p.t, address) }
 
-func newTab(parent context.Context, t *testing.T, address string, options ...chromedp.ContextOption) *tab {
+func newTab(parent context.Context, t testing.TB, address string, options ...chromedp.ContextOption) *tab {
 	ctx, cancel := chromedp.NewContext(parent, options...)
 	p := &tab{t, ctx}
 	p.do(chromedp.EmulateViewport(1280, 800))
