@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"slices"
@@ -89,7 +90,7 @@ func (r *request) follow(w watched) (*runStream, agentproto.Paths) {
 		s.ended = s.discard
 	}
 	return s, func(head int64) ([]thread.Event, error) {
-		return s.Store.Path(s.Closing, store.Thread{Key: w.chat.Key, Seq: head}, head)
+		return s.Store.Path(context.WithoutCancel(s.Closing), store.Thread{Key: w.chat.Key, Seq: head}, head)
 	}
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -51,14 +52,13 @@ func (a *API) newStream(chat store.Thread, run string, after int64, stops bool) 
 
 func (s *runStream) Fill() error {
 	select {
-	case <-s.Closing.Done():
-		return s.fail("The server is shutting down. The run goes on without this connection.")
+	case <-s.Closing.Done(): // the run may have ended just before
 	case <-s.beat.C:
 		return s.heartbeat()
 	case <-s.follower.Bell:
 		s.quiet = 0
 	}
-	updates, err := s.follower.Read(s.Closing)
+	updates, err := s.follower.Read(context.WithoutCancel(s.Closing))
 	if err != nil {
 		slog.Error("cannot follow a run", "thread", s.chat.Key, "error", err)
 		return s.fail(runner.Stalled + ".")
@@ -69,6 +69,9 @@ func (s *runStream) Fill() error {
 			s.ended(end)
 		}
 		return io.EOF
+	}
+	if s.Closing.Err() != nil {
+		return s.fail("The server is shutting down. The run goes on without this connection.")
 	}
 	if s.encoder.Begun() && s.follower.Stalled() {
 		return s.fail(runner.Stalled + ".")

@@ -6,6 +6,7 @@ package background
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -52,9 +53,11 @@ func New(db *store.Store, runs *runner.Runner, settings func() *config.Config) *
 // Sweep takes up what other processes left unfinished, from now until Close.
 func (s *Service) Sweep() {
 	s.sweeping.Go(func() {
-		s.attempt(s.resumeTasks)
+		resumed := false
 		for ticker := time.NewTicker(sweepEvery); s.ctx.Err() == nil; {
+			resumed = resumed || s.attempt(s.resumeTasks)
 			s.attempt(s.recoverRuns)
+			s.attempt(s.beginOverdue)
 			select {
 			case <-ticker.C:
 			case <-s.ctx.Done():
@@ -63,10 +66,12 @@ func (s *Service) Sweep() {
 	})
 }
 
-func (s *Service) attempt(chore func() error) {
-	if err := chore(); err != nil && s.ctx.Err() == nil {
+func (s *Service) attempt(chore func() error) (done bool) {
+	err := chore()
+	if err != nil && s.ctx.Err() == nil {
 		slog.Warn("cannot look for unfinished work", "error", err)
 	}
+	return err == nil
 }
 
 // Close stops the queue. Its jobs stay in the database.
@@ -113,6 +118,17 @@ func (s *Service) resumeTasks() error {
 		if err := s.dispatch(task); err != nil {
 			return err
 		}
+	}
+	return err
+}
+
+// beginOverdue starts the tasks whose job may have died with another process,
+// which River would take over a minute to notice.
+func (s *Service) beginOverdue() error {
+	ids, err := s.store.OverdueTasks(s.ctx)
+	for _, id := range ids {
+		_, failed := s.begin(s.ctx, id)
+		err = errors.Join(err, failed)
 	}
 	return err
 }

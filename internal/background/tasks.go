@@ -143,24 +143,31 @@ func (s *Service) advance(ctx context.Context, job *river.Job[taskJob]) error {
 	if job.Args.Run != "" {
 		return s.poll(ctx, job)
 	}
-	task, err := s.store.Task(ctx, job.Args.Task)
+	waits, err := s.begin(ctx, job.Args.Task)
+	if waits {
+		return river.JobSnooze(500 * time.Millisecond)
+	}
+	return err
+}
+
+// begin starts a local task that has yet to start, unless it must wait for a seat.
+func (s *Service) begin(ctx context.Context, id string) (waits bool, err error) {
+	task, err := s.store.Task(ctx, id)
 	if err != nil {
-		return unlessDeleted(err)
+		return false, unlessDeleted(err)
 	}
 	task, unlock, err := s.Of(store.Thread{Key: task.Thread}).hold(ctx, task.ID)
 	if err != nil {
-		return unlessDeleted(err)
+		return false, unlessDeleted(err)
 	}
 	defer unlock()
 	if task.Status != thread.TaskPending {
-		return nil
+		return false, nil
 	}
-	if full, err := s.full(ctx, task.Thread); err != nil {
-		return err
-	} else if full {
-		return river.JobSnooze(500 * time.Millisecond)
+	if full, err := s.full(ctx, task.Thread); err != nil || full {
+		return full, err
 	}
-	return s.send(ctx, task)
+	return false, s.send(ctx, task)
 }
 
 func unlessDeleted(err error) error {

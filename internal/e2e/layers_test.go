@@ -48,7 +48,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	short := strings.NewReplacer("deepagent/internal/", "", "deepagent/", "").Replace
 	for line := range strings.Lines(string(out)) {
 		name, imports := short(strings.Fields(line)[0]), strings.Fields(line)[1:]
-		if name == "e2e" || strings.HasPrefix(name, "testkit") || strings.HasPrefix(name, "examples/") {
+		if name == "e2e" || name == "faults" || name == "bench" || strings.HasPrefix(name, "testkit") || strings.HasPrefix(name, "examples/") {
 			continue
 		}
 		if layerOf(name) < 0 {

@@ -130,7 +130,7 @@ func BenchmarkHugeRepository(b *testing.B) {
 		"grep": call("grep", "pattern", "Name77777"), "grep regex": call("grep", "pattern", `[A-Z][a-z]{3}[6-7]{5}\b`, "regex", true),
 		"command with snapshots": call("execute", "command", "date >flat/0.txt"),
 	}
-	s := start(b, setup{files: files{"deepagent.toml": "[agent]\nexecute_tool_enabled = true\n[permissions]\n\"*\" = \"allow\"\n"}, script: func(r request) reply { return does(calls[r.User])(r) }})
+	s := start(b, setup{files: files{"deepagent.toml": "[permissions]\n\"*\" = \"allow\"\n"}, script: func(r request) reply { return does(calls[r.User])(r) }})
 	for i := range 85_000 {
 		s.write(fmt.Sprintf("src/package%d/part%d/file%d.go", i/1000, i/20, i), strings.Repeat(fmt.Sprintf("func Name%d() { return }\n", i), 40))
 	}

@@ -53,3 +53,9 @@ func (s *Store) Tasks(ctx context.Context, key string) ([]Task, error) {
 func (s *Store) OpenTasks(ctx context.Context) ([]Task, error) {
 	return all(ctx, s.reader, scanTask, `SELECT `+taskColumns+` FROM tasks WHERE status IN ('pending', 'running')`)
 }
+
+// OverdueTasks returns the ids of those that have waited longer than a lease to start.
+func (s *Store) OverdueTasks(ctx context.Context) ([]string, error) {
+	return all(ctx, s.reader, column[string], `
+		SELECT id FROM tasks WHERE status IN ('pending', 'running') AND status = 'pending' AND created_at < {now} - $1 ORDER BY created_at`, LeaseTime.Milliseconds())
+}
