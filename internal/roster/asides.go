@@ -48,7 +48,7 @@ func setAside(said *thread.Said, name, input string) error {
 	case !slices.Contains(thread.Modes, thread.Mode(input)):
 		return errors.New("The modes are build, plan and ask, as in: /mode plan")
 	default:
-		said.Call.Args = mustJSON(modeArgs{input})
+		said.Call.Args = tool.MustJSON(modeArgs{input})
 	}
 	return nil
 }

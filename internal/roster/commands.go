@@ -14,6 +14,7 @@ import (
 	"deepagent/internal/config"
 	"deepagent/internal/llm"
 	"deepagent/internal/thread"
+	"deepagent/internal/tool"
 	"deepagent/internal/tool/async"
 	"deepagent/internal/tool/skills"
 )
@@ -93,7 +94,7 @@ func (r *Roster) expand(command config.Command, input string, said *thread.Said)
 		if task == "" {
 			return fmt.Errorf("Say what %s should do: /%s followed by the task.", command.Value, command.Name)
 		}
-		said.Call = call(agent.TaskTool, mustJSON(agent.TaskArgs{Description: task, SubagentType: command.Value}))
+		said.Call = call(agent.TaskTool, tool.MustJSON(agent.TaskArgs{Description: task, SubagentType: command.Value}))
 		if slices.ContainsFunc(r.Config.AsyncSubagents, func(a config.AsyncSubagent) bool { return a.Name == command.Value }) {
 			said.Call.Name = async.Start
 		}
@@ -124,7 +125,7 @@ func toolArguments(template, input string) string {
 	if !strings.Contains(template, placeholder) {
 		return cmp.Or(input, template, "{}")
 	}
-	quoted := mustJSON(input)
+	quoted := tool.MustJSON(input)
 	return strings.ReplaceAll(template, placeholder, string(quoted[1:len(quoted)-1]))
 }
 
@@ -142,9 +143,4 @@ func (b *builder) addCommandTools(ctx context.Context, main *agent.Agent, state 
 		found.Name = command.Value
 		main.Deferred = append(main.Deferred, b.history.Record(found))
 	}
-}
-
-func mustJSON(value any) json.RawMessage {
-	data, _ := json.Marshal(value) // only strings and decoded JSON come here
-	return data
 }

@@ -173,7 +173,7 @@ func graphReaders(tools []tool.Tool) (readers []tool.Tool) {
 			var fields map[string]json.RawMessage
 			_ = json.Unmarshal(args, &fields) // always an object
 			delete(fields, "project_path")    // it could name another folder's graph
-			action, err := plan(ctx, env, mustJSON(fields))
+			action, err := plan(ctx, env, tool.MustJSON(fields))
 			return tool.Action{Run: action.Run}, err
 		}
 		readers = append(readers, t)

@@ -18,7 +18,7 @@ import (
 func New[Args any](name, description string, readOnly bool, plan func(context.Context, *Env, Args) (Action, error)) Tool {
 	shape := schemaOf(reflect.TypeFor[Args]())
 	return Tool{
-		Tool:     llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: mustJSON(shape)},
+		Tool:     llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: MustJSON(shape)},
 		ReadOnly: readOnly,
 		Plan: func(ctx context.Context, env *Env, raw json.RawMessage) (Action, error) {
 			var args Args
@@ -39,7 +39,7 @@ func (s *schema) decode(raw json.RawMessage, into any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(mustJSON(value), into)
+	return json.Unmarshal(MustJSON(value), into)
 }
 
 // conform checks a value against the schema. Small models often quote numbers,

@@ -84,13 +84,13 @@ func (p properties) names() []string {
 func (p properties) MarshalJSON() ([]byte, error) {
 	members := make([]string, len(p))
 	for i, property := range p {
-		members[i] = string(mustJSON(property.name)) + ":" + string(mustJSON(property.schema))
+		members[i] = string(MustJSON(property.name)) + ":" + string(MustJSON(property.schema))
 	}
 	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
-// mustJSON encodes values that cannot fail to encode.
-func mustJSON(value any) json.RawMessage {
+// MustJSON encodes values that cannot fail to encode.
+func MustJSON(value any) json.RawMessage {
 	data, err := json.Marshal(value)
 	if err != nil {
 		panic(err)
