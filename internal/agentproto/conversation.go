@@ -59,12 +59,12 @@ type point struct {
 // Conversation is a thread as the Agent Protocol shows it.
 type Conversation struct {
 	point
-	names map[string]string // of the open calls' tools
+	calls map[string]llm.Call // those without a result
 }
 
 // Fold returns the conversation that a path leads to.
 func Fold(path []thread.Event) *Conversation {
-	c := &Conversation{names: map[string]string{}}
+	c := &Conversation{calls: map[string]llm.Call{}}
 	for _, event := range path {
 		c.apply(event)
 	}
@@ -111,19 +111,19 @@ func (c *Conversation) reply(reply *thread.Replied) *message {
 func (c *Conversation) openCalls(made ...llm.Call) []call {
 	calls := make([]call, len(made))
 	for i, one := range made {
-		calls[i], c.names[one.ID] = call{Type: "tool_call", ID: one.ID, Name: one.Name, Args: one.Args}, one.Name
+		calls[i], c.calls[one.ID] = call{Type: "tool_call", ID: one.ID, Name: one.Name, Args: one.Args}, one
 	}
-	c.open = len(c.names)
+	c.open = len(c.calls)
 	return calls
 }
 
 func (c *Conversation) result(result *thread.ToolFinished) *message {
-	m := &message{Type: "tool", ID: result.Call + "-result", Content: result.Text, Name: c.names[result.Call], CallID: result.Call, Status: "success"}
+	m := &message{Type: "tool", ID: result.Call + "-result", Content: result.Text, Name: c.calls[result.Call].Name, CallID: result.Call, Status: "success"}
 	if result.Failed {
 		m.Status = "error"
 	}
-	delete(c.names, result.Call)
-	c.open = len(c.names)
+	delete(c.calls, result.Call)
+	c.open = len(c.calls)
 	return m
 }
 
@@ -133,7 +133,9 @@ func (p point) values() map[string]any {
 	for key, value := range p.Values {
 		values[key] = value
 	}
-	values["messages"] = append([]*message{}, p.messages...)
+	if values["messages"] = p.messages; p.messages == nil {
+		values["messages"] = []*message{}
+	}
 	return values
 }
 
@@ -177,8 +179,12 @@ func failureOf(end *thread.RunFinished) map[string]string {
 
 // checkpoints returns the points of a path at which a message has been added,
 // newest first. Each takes in what followed it within its run, such as a pause.
-func checkpoints(path []thread.Event) (points []point) {
-	c, sealed := Fold(nil), true
+// The last is the empty thread, from which a client edits the first message.
+func checkpoints(path []thread.Event) []point {
+	if len(path) == 0 {
+		return nil
+	}
+	c, sealed, points := Fold(nil), true, []point{{at: path[0].At}}
 	for _, event := range path {
 		c.apply(event)
 		switch event.Body.(type) {

@@ -2,174 +2,94 @@ package agentproto
 
 import (
 	"bytes"
-	"slices"
 
 	"deepagent/internal/protocol"
 	"deepagent/internal/store"
 	"deepagent/internal/thread"
 )
 
-// Paths reads the events that lead to a position of a thread.
-type Paths func(head int64) ([]thread.Event, error)
+// Paths reads the events that lead to a position of a run's thread or, given a
+// call, of its subagent's.
+type Paths func(child string, head int64) ([]thread.Event, error)
 
 // Encoder writes one run as server-sent events.
 type Encoder struct {
-	writer                  protocol.Writer
-	run                     store.Run
-	threadID                string
-	paths                   Paths
-	values, updates, tuples bool
+	writer   protocol.Writer
+	run      store.Run
+	threadID string
+	paths    Paths
+	modes    Modes
 
-	// conversation begins with the run, unless values are sent, which need it whole.
-	conversation *Conversation
-	sent         protocol.Sent
-	// owed means that the values have changed without a step, as by the run's input.
-	owed bool
+	main      *graph // nil until the run has started
+	subgraphs map[string]*graph
+	broken    bool // a path could not be read
 }
 
 // NewEncoder opens a run's stream.
-func NewEncoder(out *bytes.Buffer, threadID string, run store.Run, modes []string, paths Paths) *Encoder {
-	e := &Encoder{
-		writer: protocol.NewWriter(out), run: run, threadID: threadID, paths: paths,
-		values: slices.Contains(modes, "values"), updates: slices.Contains(modes, "updates"), tuples: slices.Contains(modes, "messages-tuple"),
-	}
+func NewEncoder(out *bytes.Buffer, threadID string, run store.Run, modes Modes, paths Paths) *Encoder {
+	e := &Encoder{writer: protocol.NewWriter(out), run: run, threadID: threadID, paths: paths, modes: modes, subgraphs: map[string]*graph{}}
 	e.writer.Event("metadata", Object{"run_id": run.ID, "attempt": 1})
 	return e
 }
 
+// Expect makes the subagent of a call part of the run.
+func (e *Encoder) Expect(call string) { e.subgraphs[call] = e.newGraph(call) }
+
 // Begun reports whether the run has started.
-func (e *Encoder) Begun() bool { return e.conversation != nil }
+func (e *Encoder) Begun() bool { return e.main != nil }
+
+var unreadable = &thread.RunFinished{Status: thread.Failed, Error: "The server cannot read its database."}
 
 // Update writes what is new. When the run has ended it returns how, and the
 // caller must call Finish.
 func (e *Encoder) Update(updates []thread.Update) *thread.RunFinished {
-	for _, event := range updates[0].Events {
-		if started, ok := event.Body.(*thread.RunStarted); ok && started.Run == e.run.ID {
-			if e.conversation, e.owed = Fold(nil), true; e.values && !e.load(started.After) {
-				return unreadable
-			}
-		}
-		if !e.Begun() {
-			continue
-		}
-		if end, ok := event.Body.(*thread.RunFinished); ok {
-			return e.end(event, end)
-		}
-		e.apply(event)
-	}
-	if e.Begun() {
-		e.sendOwed()
-		if draft := updates[0].Draft; draft.ID != "" {
-			e.stream(draft)
-		}
-	}
-	return nil
-}
-
-var unreadable = &thread.RunFinished{Status: thread.Failed, Error: "The server cannot read its database."}
-
-func (e *Encoder) load(head int64) bool {
-	path, err := e.paths(head)
-	e.conversation = Fold(path)
-	return err == nil
-}
-
-func (e *Encoder) end(event thread.Event, end *thread.RunFinished) *thread.RunFinished {
-	e.sendOwed()
-	// A request may be older than the run.
-	if e.conversation.apply(event); end.Status == thread.Paused && !e.values && !e.load(event.Seq) {
+	end := e.update(updates[0], updates[1:])
+	if e.broken {
 		return unreadable
 	}
 	return end
 }
 
-func (e *Encoder) apply(event thread.Event) {
-	switch body := event.Body.(type) {
-	case *thread.Said, *thread.Shared:
-		e.owed = true
-	case *thread.Replied:
-		if body.Prompt == "" { // the client's own
-			e.conversation.apply(event)
-			return
+func (e *Encoder) update(own thread.Update, children []thread.Update) *thread.RunFinished {
+	for _, event := range own.Events {
+		if started, ok := event.Body.(*thread.RunStarted); ok && started.Run == e.run.ID {
+			e.main = e.newGraph("")
 		}
-		if e.sendOwed(); !protocol.Shown(body) {
-			e.retract()
+		if !e.Begun() {
+			continue
 		}
-	case *thread.ToolFinished:
-		e.sendOwed()
-	}
-	before := e.conversation.Values
-	added, node := e.conversation.apply(event)
-	if added == nil {
-		return
-	}
-	e.sendTuple(*added, node)
-	if e.updates {
-		update := Object{"messages": []*message{added}}
-		for key, value := range e.conversation.Values {
-			if !bytes.Equal(before[key], value) && key != "messages" {
-				update[key] = value
+		switch body := event.Body.(type) {
+		case *thread.ToolStarted:
+			if body.Child && e.modes.Subgraphs {
+				e.Expect(body.Call)
 			}
+		case *thread.ToolFinished:
+			e.relay(children, body.Call)
+			delete(e.subgraphs, body.Call)
+		case *thread.RunFinished:
+			e.relay(children, "")
+			e.main.apply(event)
+			e.main.flush(thread.Draft{})
+			return body
 		}
-		e.writer.Event("updates", Object{node: update})
+		e.main.apply(event)
 	}
-	e.owed = true
-	e.sendOwed()
+	if e.Begun() {
+		e.main.flush(own.Draft)
+		e.relay(children, "")
+	}
+	return nil
 }
 
-func (e *Encoder) sendOwed() {
-	if e.owed && e.values {
-		e.writer.Event("values", e.conversation.values())
-	}
-	e.owed = false
-}
-
-// sendTuple sends a finished message. Of a reply, that is what has not been streamed.
-func (e *Encoder) sendTuple(m message, node string) {
-	if m.Type == "ai" {
-		e.follow(m.ID)
-		m.Extra.Reasoning, m.Content = e.sent.More(m.Extra.Reasoning, m.Content)
-		e.sent = protocol.Sent{}
-		for i, made := range m.Calls {
-			text, _ := thread.Encode(made.Args) // it is JSON
-			m.Chunks = append(m.Chunks, call{Type: "tool_call_chunk", ID: made.ID, Name: made.Name, Args: string(text), Index: &i})
+// relay sends the news of one subagent, or of all.
+func (e *Encoder) relay(children []thread.Update, only string) {
+	for _, update := range children {
+		if child := e.subgraphs[update.Child]; child != nil && (only == "" || only == update.Child) {
+			for _, event := range update.Events {
+				child.apply(event)
+			}
+			child.flush(update.Draft)
 		}
-	}
-	e.tuple(&m, node)
-}
-
-func (e *Encoder) stream(draft thread.Draft) {
-	e.follow(draft.ID)
-	if reasoning, text := e.sent.More(draft.Reasoning, draft.Text); reasoning != "" || text != "" {
-		e.tuple(&message{Type: "ai", ID: draft.ID, Content: text, Extra: extra{reasoning}}, modelNode)
-	}
-}
-
-func (e *Encoder) follow(reply string) {
-	if e.sent.ID != reply {
-		e.retract()
-		e.sent.ID = reply
-	}
-}
-
-// retract takes back a reply that will not be in the log: it was asked for again.
-func (e *Encoder) retract() {
-	if e.sent.Text+e.sent.Reasoning > 0 {
-		e.tuple(&message{Type: "remove", ID: e.sent.ID}, modelNode)
-	}
-	e.sent = protocol.Sent{}
-}
-
-type origin struct {
-	Node   string `json:"langgraph_node"`
-	Thread string `json:"thread_id"`
-	Run    string `json:"run_id"`
-	Graph  string `json:"graph_id"`
-}
-
-func (e *Encoder) tuple(m *message, node string) {
-	if e.tuples {
-		e.writer.Event("messages", [2]any{m, origin{node, e.threadID, e.run.ID, e.run.Graph}})
 	}
 }
 
@@ -178,11 +98,11 @@ func (e *Encoder) Finish(end *thread.RunFinished) {
 	if failure := failureOf(end); failure != nil {
 		e.writer.Event("error", failure)
 	} else if end.Status == thread.Paused {
-		if e.updates {
-			e.writer.Event("updates", Object{"__interrupt__": e.conversation.interrupts()})
+		if e.modes.Updates {
+			e.writer.Event("updates", Object{"__interrupt__": e.main.conversation.interrupts()})
 		}
-		if e.values {
-			e.writer.Event("values", e.conversation.Outcome(end))
+		if e.modes.Values {
+			e.writer.Event("values", e.main.conversation.Outcome(end))
 		}
 	}
 	e.writer.Event("end", Object{"run_id": e.run.ID, "status": RunStatus(store.Run{Status: end.Status})})

@@ -25,7 +25,7 @@ func (p *Page) Check() error {
 		return protocol.Faultf("limit must be from 1 to %d", mostListed)
 	}
 	if p.Offset < 0 {
-		return protocol.Faultf("offset must not be negative")
+		return protocol.Faultf("offset must be 0 or more")
 	}
 	return nil
 }
@@ -44,6 +44,29 @@ func Contains(object, filter json.RawMessage) bool {
 	}
 	var value, wanted any
 	return json.Unmarshal(object, &value) == nil && json.Unmarshal(filter, &wanted) == nil && matches(value, wanted)
+}
+
+// CheckFilter refuses a filter that Contains would not understand.
+func CheckFilter(field string, filter json.RawMessage) error {
+	if protocol.Given(filter) == nil {
+		return nil
+	}
+	var conditions map[string]any
+	if json.Unmarshal(filter, &conditions) != nil {
+		return protocol.Faultf("%s must be an object", field)
+	}
+	return checkOperators(field, conditions)
+}
+
+func checkOperators(field string, conditions map[string]any) (err error) {
+	for key, operand := range conditions {
+		if strings.HasPrefix(key, "$") {
+			err = cmp.Or(err, OneOf("an operator in "+field, key, "$eq", "$ne", "$gt", "$gte", "$lt", "$lte"))
+		} else if inner, ok := operand.(map[string]any); ok {
+			err = cmp.Or(err, checkOperators(field, inner))
+		}
+	}
+	return err
 }
 
 func matches(value, wanted any) bool {

@@ -3,6 +3,7 @@ package agentproto
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"strconv"
 	"time"
 
@@ -127,12 +128,12 @@ func CheckpointOf(threadID string, seq int64) Object {
 }
 
 // History returns at most limit states of a path, newest first, from those
-// before a position unless that is zero.
+// before a position.
 func History(threadID string, path []thread.Event, before int64, limit int) []Object {
 	states, points := []Object{}, checkpoints(path)
 	for i, p := range points {
-		if len(states) < limit && (before == 0 || p.seq < before) {
-			state := p.state(threadID, len(points)-i-1)
+		if len(states) < limit && p.seq < before {
+			state := p.state(threadID, len(points)-i-2)
 			if i+1 < len(points) {
 				state["parent_checkpoint"] = CheckpointOf(threadID, points[i+1].seq)
 			}
@@ -144,7 +145,7 @@ func History(threadID string, path []thread.Event, before int64, limit int) []Ob
 
 // StateOf returns the state that a path leads to.
 func StateOf(threadID string, path []thread.Event) Object {
-	if states := History(threadID, path, 0, 1); len(states) > 0 {
+	if states := History(threadID, path, math.MaxInt64, 1); len(states) > 0 {
 		return states[0]
 	}
 	return point{}.state(threadID, -1)

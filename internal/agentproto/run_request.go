@@ -32,13 +32,10 @@ type RunRequest struct {
 	OnDisconnect string          `json:"on_disconnect"`
 	OnCompletion string          `json:"on_completion"`
 	IfNotExists  string          `json:"if_not_exists"`
-	Webhook      string          `json:"webhook"`
-	AfterSeconds float64         `json:"after_seconds"`
-	Before       json.RawMessage `json:"interrupt_before"`
-	After        json.RawMessage `json:"interrupt_after"`
+	Subgraphs    bool            `json:"stream_subgraphs"`
 	Position
 
-	Modes    []string `json:"-"`
+	Modes    Modes `json:"-"`
 	messages []protocol.Message
 }
 
@@ -66,26 +63,18 @@ func (p Position) Seq(last int64) (int64, error) {
 // ParseRun reads a request's body. Its error is a protocol.Fault.
 func ParseRun(body []byte) (r *RunRequest, err error) {
 	r = &RunRequest{}
-	if err := cmp.Or(protocol.Parse(body, r), r.check()); err != nil {
+	if err := cmp.Or(protocol.Parse(body, r), r.check(), Unsupported(body, "webhook", "after_seconds", "interrupt_before", "interrupt_after", "command.goto")); err != nil {
 		return nil, err
 	}
 	r.Strategy = cmp.Or(r.Strategy, "enqueue")
-	if r.Modes, err = ParseModes(string(r.StreamMode)); err != nil {
+	if r.Modes, err = ParseModes(Modes{Values: true}, r.StreamMode); err != nil {
 		return nil, err
 	}
+	r.Modes.Subgraphs = r.Subgraphs
 	return r, r.readMessages()
 }
 
 func (r *RunRequest) check() error {
-	// Ignoring one of these would do something other than what was asked.
-	for field, asked := range map[string]bool{
-		"webhook": r.Webhook != "", "after_seconds": r.AfterSeconds > 0,
-		"interrupt_before": len(gjson.ParseBytes(r.Before).Array()) > 0, "interrupt_after": len(gjson.ParseBytes(r.After).Array()) > 0,
-	} {
-		if asked {
-			return protocol.Faultf("%s is not supported by this server", field)
-		}
-	}
 	return cmp.Or(
 		protocol.CheckID("assistant_id", r.Assistant),
 		OneOf("multitask_strategy", r.Strategy, "enqueue", "reject", "interrupt", "rollback"),
@@ -94,30 +83,23 @@ func (r *RunRequest) check() error {
 	)
 }
 
+// Unsupported refuses a body that asks for something in one of these fields.
+// Ignoring it would do something other than what was asked.
+func Unsupported(body []byte, fields ...string) error {
+	for _, field := range fields {
+		if !slices.Contains([]string{"", "null", "0", `""`, "[]", "{}"}, gjson.GetBytes(body, field).Raw) {
+			return protocol.Faultf("%s is not supported by this server", field)
+		}
+	}
+	return nil
+}
+
 // OneOf refuses a value that is given and is none of the choices.
 func OneOf(field, value string, choices ...string) error {
 	if value != "" && !slices.Contains(choices, value) {
 		return protocol.Faultf("%s must be one of %s", field, strings.Join(choices, ", "))
 	}
 	return nil
-}
-
-// ParseModes reads stream_mode: a name, or the JSON of a name or of a list.
-func ParseModes(text string) (modes []string, err error) {
-	if !gjson.Valid(text) {
-		text = strconv.Quote(cmp.Or(text, "values"))
-	}
-	for _, mode := range gjson.Parse(text).Array() {
-		// Clients ask for custom events in case there are any, and there are none.
-		if err := OneOf("stream_mode", mode.String(), "values", "updates", "messages-tuple", "custom"); err != nil {
-			return nil, err
-		}
-		modes = append(modes, mode.Str)
-	}
-	if modes == nil {
-		return []string{"values"}, nil
-	}
-	return modes, nil
 }
 
 var roles = map[string]string{
@@ -143,8 +125,8 @@ func (r *RunRequest) readMessages() error {
 		if m.Role == "" {
 			return protocol.Faultf("input.messages[%d].role must be user, assistant, system or tool", i)
 		}
-		if !content.Exists() && m.Role == "user" || content.Exists() && m.Content.UnmarshalJSON([]byte(content.Raw)) != nil {
-			return protocol.Faultf("input.messages[%d].content is required", i)
+		if m.Content.UnmarshalJSON([]byte(cmp.Or(content.Raw, "null"))) != nil || m.Role == "user" && !m.Content.Valid {
+			return protocol.Faultf("input.messages[%d].content must be a string or a list of parts", i)
 		}
 		if len(m.ID) > thread.LongestID {
 			return protocol.CheckID(fmt.Sprintf("input.messages[%d].id", i), m.ID)

@@ -35,7 +35,7 @@ func (w *Waiter) Update(updates []thread.Update) *thread.RunFinished {
 
 // Finish writes the outcome.
 func (w *Waiter) Finish(end *thread.RunFinished) {
-	path, err := w.Paths(w.Head)
+	path, err := w.Paths("", w.Head)
 	if err != nil && failureOf(end) == nil {
 		end = unreadable
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"deepagent/internal/llm"
 	"deepagent/internal/protocol"
 	"deepagent/internal/thread"
@@ -27,8 +29,8 @@ type Input struct {
 		Parameters  json.RawMessage `json:"parameters"`
 	} `json:"tools"`
 	Context []struct {
-		Description string           `json:"description"`
-		Value       protocol.Content `json:"value"`
+		Description string          `json:"description"`
+		Value       json.RawMessage `json:"value"`
 	} `json:"context"`
 	Resume []struct {
 		InterruptID string          `json:"interruptId"`
@@ -65,13 +67,18 @@ func Parse(body []byte) (*Input, error) {
 	return in, cmp.Or(err, in.checkMessages(), in.checkTools(), in.checkResume())
 }
 
+var roles = []string{"user", "assistant", "tool", "system", "developer", "reasoning", "activity"}
+
 func (in *Input) checkMessages() error {
 	for i, message := range in.Messages {
 		if message.ID == "" || len(message.ID) > thread.LongestID {
 			return protocol.CheckID(fmt.Sprintf("messages[%d].id", i), message.ID)
 		}
-		if message.Role == "" {
-			return protocol.Faultf("messages[%d].role is required", i)
+		if !slices.Contains(roles, message.Role) {
+			return protocol.Faultf("messages[%d].role must be one of %s", i, strings.Join(roles, ", "))
+		}
+		if message.Role == "user" && !message.Content.Valid {
+			return protocol.Faultf("messages[%d].content must be a string or a list of parts", i)
 		}
 	}
 	return nil
@@ -124,7 +131,7 @@ func (in *Input) context() string {
 	}
 	lines := []string{"Context from the user's application:"}
 	for _, item := range in.Context {
-		lines = append(lines, item.Description+": "+item.Value.Text)
+		lines = append(lines, item.Description+": "+gjson.ParseBytes(item.Value).String())
 	}
 	return strings.Join(lines, "\n")
 }
@@ -136,6 +143,19 @@ func (in *Input) tools() (tools []llm.Tool) {
 		tools = append(tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: schema})
 	}
 	return tools
+}
+
+// Lacks reports whether the client has missed the end of a turn.
+func (in *Input) Lacks(turn []thread.Event) bool {
+	for _, event := range slices.Backward(turn) {
+		if result, ok := event.Body.(*thread.ToolFinished); ok {
+			return in.result(result.Call) == nil
+		}
+		if reply, ok := event.Body.(*thread.Replied); ok && protocol.Shown(reply) {
+			return !slices.ContainsFunc(in.Messages, func(m message) bool { return m.ID == reply.ID })
+		}
+	}
+	return false
 }
 
 // result returns the client's own result for a call, or nil.

@@ -23,13 +23,31 @@ func TestBadInputNamesTheField(t *testing.T) {
 		``: "not JSON", `[]`: "the body must be an object", `null`: "threadId is required", `{"threadId":1}`: "threadId must be a string",
 		`{"threadId":"t"}`: "runId", `{"threadId":"t","runId":"r"}`: "messages", `{"threadId":"t","runId":"r","messages":[{}]}`: "messages[0].id",
 		`{"threadId":"t","runId":"r","messages":[],"state":[]}`: "state must be an object", `{"threadId":"t","runId":"r","messages":[],"tools":[{}]}`: "tools[0].name",
-		`{"threadId":"t","runId":"r","messages":[],"resume":[{"interruptId":"i"}]}`: "resume[0].status",
-		`{"threadId":"` + strings.Repeat("t", 300) + `"}`:                           "at most 256",
+		`{"threadId":"t","runId":"r","messages":[],"resume":[{"interruptId":"i"}]}`:      "resume[0].status",
+		`{"threadId":"t","runId":"r","messages":[{"id":"m","role":"human"}]}`:            "messages[0].role",
+		`{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":5}]}`: "messages[0].content",
+		`{"threadId":"` + strings.Repeat("t", 300) + `"}`:                                "at most 256",
 	} {
 		if _, err := Parse([]byte(body)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40s: got %v, want %q", body, err, want)
 		}
 	}
+}
+
+func TestADecisionThatMakesNoSenseIsNotTakenForOne(t *testing.T) {
+	for decision, want := range map[string]string{
+		`{"type":"accept"}`: "decisions[0].type", `{"type":"edit"}`: "edited_action.args",
+		`{"type":"edit","edited_action":{"name":"ls","args":{}}}`: "name must stay execute",
+	} {
+		input := parse(t, `"resume":[{"interruptId":"i","status":"resolved","payload":{"decisions":[`+decision+`]}}]`)
+		_, err := input.answers([]*thread.Asked{{ID: "i", Tool: "execute"}})
+		expect.Has(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestJSONInPlaceOfTextReachesTheModel(t *testing.T) {
+	input := parse(t, `"context":[{"description":"Rows","value":[{"n":1}]}],"messages":[{"id":"m","role":"tool","toolCallId":"c","content":{"seat":2}}]`)
+	expect.Has(t, input.context()+input.result("c").Content.Text, `Rows: [{"n":1}]`, `{"seat":2}`)
 }
 
 func TestOnlyAClearYesApproves(t *testing.T) {
@@ -41,7 +59,6 @@ func TestOnlyAClearYesApproves(t *testing.T) {
 		`"resolved"`: "false  ",
 		`"resolved","payload":{"decisions":[{"type":"approve"}]}`:                          "true  ",
 		`"resolved","payload":{"decisions":[{"type":"reject","message":"no"}]}`:            "false no ",
-		`"resolved","payload":{"decisions":[{"type":"edit"}]}`:                             "false  ",
 		`"resolved","payload":{"decisions":[{"type":"edit","editedAction":{"args":{}}}]}`:  "true  {}",
 		`"resolved","payload":{"decisions":[{"type":"edit","edited_action":{"args":{}}}]}`: "true  {}",
 	} {

@@ -22,13 +22,16 @@ func (r *request) runAgent() error {
 		return err
 	}
 	in := &intake{request: r, Request: input.Request()}
-	if in.chat, err = r.writable(input.ThreadID); err != nil {
+	if in.chat, err = r.writable("threadId", input.ThreadID); err != nil {
 		return err
 	}
 	if in.chat.Repo, err = r.repoOfRun(in.chat); err != nil {
 		return err
 	}
 	if in.standing, err = r.Runner.Standing(r.ctx, in.chat); err != nil {
+		return err
+	}
+	if in.behind, err = r.behind(input, in.chat); err != nil {
 		return err
 	}
 	paused, err := r.pausedSubagents(in.standing)
@@ -47,10 +50,12 @@ func (r *request) runAgent() error {
 	encoder := agui.NewEncoder(&s.out, input, run, in.standing)
 	s.encoder, encoder.Legacy = encoder, r.Roster.Current().Config.Server.OnInterrupt
 	if !slices.ContainsFunc(receipt.Accepted, isNews) {
-		if err := r.catchUp(encoder, in.chat); err != nil {
+		turn, err := r.lastTurn(in.chat)
+		if err != nil {
 			s.Close()
 			return err
 		}
+		encoder.CatchUp(turn)
 	}
 	return edge.Stream(r.c, &s.out, s)
 }
@@ -95,12 +100,20 @@ func (r *request) pausedSubagents(standing thread.Standing) (children []store.Th
 	return children, err
 }
 
-func (r *request) catchUp(encoder *agui.Encoder, chat store.Thread) error {
+// behind reports whether a client that sends state without a message has missed
+// part of the thread. A new message, which is the usual case, costs no query.
+func (r *request) behind(input *agui.Input, chat store.Thread) (bool, error) {
+	if n := len(input.Messages); len(input.State) == 0 || chat.Key == "" || n > 0 && input.Messages[n-1].Role == "user" {
+		return false, nil
+	}
+	turn, err := r.lastTurn(chat)
+	return input.Lacks(turn), err
+}
+
+func (r *request) lastTurn(chat store.Thread) ([]thread.Event, error) {
 	tree, err := r.Store.Tree(r.ctx, chat)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	turn, err := r.Store.Tail(r.ctx, chat.Key, tree.Path(chat.Seq), 1)
-	encoder.CatchUp(turn)
-	return err
+	return r.Store.Tail(r.ctx, chat.Key, tree.Path(chat.Seq), 1)
 }

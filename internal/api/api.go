@@ -55,7 +55,15 @@ func (a *API) Mount(router fiber.Router, prefix string) {
 			return route.handle(&request{API: a, c: c, ctx: c.UserContext(), user: user})
 		}))
 	}
+	for _, resource := range []string{"/assistants/*", "/threads/*", "/runs/*", "/store/*"} {
+		router.All(prefix+resource, a.signedIn(unsupported))
+	}
 	a.mountRepos(router, prefix)
+}
+
+// unsupported is a 404 because the SDKs try a 501 again.
+func unsupported(*fiber.Ctx, auth.User) error {
+	return fiber.NewError(fiber.StatusNotFound, "This server does not have that route of the Agent Protocol. Its docs/api.md lists those that it has.")
 }
 
 func fixed(answer fiber.Map) fiber.Handler {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -55,7 +56,7 @@ func (r *request) findAssistants() (found []agentproto.Object, page agentproto.P
 		Metadata json.RawMessage `json:"metadata"`
 		agentproto.Page
 	}
-	if err := r.parsePage(&query, &query.Page); err != nil {
+	if err := cmp.Or(r.parsePage(&query, &query.Page), agentproto.CheckFilter("metadata", query.Metadata)); err != nil {
 		return nil, page, err
 	}
 	for _, agent := range r.Roster.Current().Graphs() {
@@ -83,12 +84,28 @@ func (r *request) countAssistants() error {
 	return r.c.JSON(len(found))
 }
 
+// refuse turns away a body that has one of these fields.
+func (r *request) refuse(fields ...string) error {
+	return agentproto.Unsupported(r.c.Request().Body(), fields...)
+}
+
 // parsePage reads a body that holds this page.
 func (r *request) parsePage(query any, page *agentproto.Page) error {
 	if err := r.parse(query); err != nil {
 		return err
 	}
 	return page.Check()
+}
+
+// queriedPage is the page that the address asks for. Check refuses what is not a number.
+func (r *request) queriedPage() agentproto.Page {
+	number := func(name string) int {
+		if r.c.Query(name) == "" {
+			return 0
+		}
+		return r.c.QueryInt(name, -1)
+	}
+	return agentproto.Page{Limit: number("limit"), Offset: number("offset")}
 }
 
 func (r *request) paginate(total int, page agentproto.Page) {

@@ -23,6 +23,8 @@ type intake struct {
 	chat     store.Thread
 	standing thread.Standing
 	bundle   attach.Bundle
+	// behind means that the client has missed something, so its state may be old.
+	behind bool
 }
 
 // takeKey passes the caller's own model key on to the runs that this request starts.
@@ -39,21 +41,34 @@ func (in *intake) delivery(run string) (store.Delivery, error) {
 		return store.Delivery{}, err
 	}
 	messages, err := in.messages(answers != nil)
-	mail := slices.Concat(in.settings(), answers, messages)
+	mail := slices.Concat(in.settings(answers, messages), answers, messages)
 	for i := range mail {
 		mail[i].Run = run
 	}
 	return store.Delivery{Thread: in.chat, Mail: mail, Files: in.bundle.Files, Blobs: in.bundle.Blobs}, err
 }
 
-func (in *intake) settings() (mail []thread.Mail) {
+func (in *intake) settings(answers, messages []thread.Mail) (mail []thread.Mail) {
 	if in.Client != nil {
 		mail = append(mail, thread.Mail{Body: in.Client})
 	}
-	if len(in.State) > 0 { // keyed, so that a repeated request cannot take back what its first run changed
-		mail = append(mail, thread.Mail{Key: "shared:" + thread.BlobName(in.c.Request().Body()), Body: &thread.Shared{Set: in.State}})
+	// The state is taken once, with the answer or message that it came with, so that
+	// a repeated request cannot take back what its first run changed.
+	state := thread.Mail{Body: &thread.Shared{Set: in.State}}
+	if with := cmp.Or(lastKey(answers), lastKey(messages)); with != "" {
+		state.Key = "shared:" + with
+	}
+	if len(in.State) > 0 && (state.Key != "" || !in.behind) {
+		mail = append(mail, state)
 	}
 	return append(mail, in.Instructions()...)
+}
+
+func lastKey(mail []thread.Mail) string {
+	if len(mail) == 0 {
+		return ""
+	}
+	return mail[len(mail)-1].Key
 }
 
 // answers returns the mail that goes on with a paused thread. A request that is
@@ -127,13 +142,13 @@ func (in *intake) listFiles(messages []protocol.Message) error {
 	return err
 }
 
-// writable finds a thread that the user may start a run on. One that does not
-// exist is returned without a key.
-func (r *request) writable(id string) (store.Thread, error) {
+// writable finds a thread that the user may start a run on, by the id in this
+// field. One that does not exist is returned without a key.
+func (r *request) writable(field, id string) (store.Thread, error) {
 	chat, err := r.Store.Thread(r.ctx, r.user.Name, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return store.Thread{Owner: r.user.Name, ID: id}, nil
+		return store.Thread{Owner: r.user.Name, ID: id}, protocol.CheckThreadID(field, id)
 	case chat.Parent != "":
 		return chat, fiber.NewError(fiber.StatusConflict, "That is a subagent's thread, which only its parent can write to.")
 	case chat.Repo != "" && !r.user.Admin:

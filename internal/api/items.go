@@ -44,7 +44,7 @@ func (b *itemBody) check() error {
 
 func (r *request) putItem() error {
 	var body itemBody
-	err := cmp.Or(r.parse(&body), body.check(), protocol.CheckSize("value", len(body.Value), thread.MostSharedBytes))
+	err := cmp.Or(r.parse(&body), body.check(), r.refuse("ttl"), protocol.CheckSize("value", len(body.Value), thread.MostSharedBytes))
 	if err == nil && !protocol.IsObject(body.Value) {
 		err = protocol.Faultf("value must be an object")
 	}
@@ -88,7 +88,7 @@ func (r *request) searchItems() error {
 		Filter json.RawMessage `json:"filter"`
 		agentproto.Page
 	}
-	if err := r.parsePage(&query, &query.Page); err != nil {
+	if err := cmp.Or(r.parsePage(&query, &query.Page), agentproto.CheckFilter("filter", query.Filter), r.refuse("query")); err != nil {
 		return err
 	}
 	items, skipped := []agentproto.Object{}, 0

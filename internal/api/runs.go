@@ -34,9 +34,10 @@ var runRoutes = []Route{
 type watched struct {
 	store.Run
 	chat      store.Thread // as it stood no later than the run's row was read
-	modes     []string
-	stops     bool // when the client leaves
-	temporary bool // the thread goes when the run is done
+	modes     agentproto.Modes
+	paused    []store.Thread // the subagents that the run goes on with
+	stops     bool           // when the client leaves
+	temporary bool           // the thread goes when the run is done
 }
 
 func inRun(handle func(*request, watched) error) func(*request) error {
@@ -47,15 +48,9 @@ func inRun(handle func(*request, watched) error) func(*request) error {
 		} else if err != nil {
 			return err
 		}
-		for _, given := range r.c.Context().QueryArgs().PeekMulti("stream_mode") {
-			modes, err := agentproto.ParseModes(string(given))
-			if err != nil {
-				return err
-			}
-			w.modes = append(w.modes, modes...)
-		}
-		if w.modes == nil {
-			w.modes = []string{"values"}
+		// A client that reconnects names no modes, and expects those that it began with.
+		if w.modes, err = agentproto.ParseModes(agentproto.Joined, r.c.Context().QueryArgs().PeekMulti("stream_mode")...); err != nil {
+			return err
 		}
 		return handle(r, w)
 	})
@@ -64,12 +59,12 @@ func inRun(handle func(*request, watched) error) func(*request) error {
 func (r *request) showRun(w watched) error { return r.c.JSON(agentproto.RunOf(w.chat.ID, w.Run)) }
 
 func (r *request) listRuns(t store.Listing) error {
-	page := agentproto.Page{Limit: r.c.QueryInt("limit"), Offset: r.c.QueryInt("offset")}
+	page, status := r.queriedPage(), r.c.Query("status")
 	runs, err := r.Store.Runs(r.ctx, t.Key)
-	if err := cmp.Or(page.Check(), err); err != nil {
+	if err := cmp.Or(page.Check(), agentproto.OneOf("status", status, "pending", "running", "success", "error", "timeout", "interrupted"), err); err != nil {
 		return err
 	}
-	if status := r.c.Query("status"); status != "" {
+	if status != "" {
 		runs = slices.DeleteFunc(runs, func(run store.Run) bool { return agentproto.RunStatus(run) != status })
 	}
 	described := []agentproto.Object{}
@@ -89,8 +84,8 @@ func (r *request) follow(w watched) (*runStream, agentproto.Paths) {
 	if s.listed = true; w.temporary {
 		s.ended = s.discard
 	}
-	return s, func(head int64) ([]thread.Event, error) {
-		return s.Store.Path(context.WithoutCancel(s.Closing), store.Thread{Key: w.chat.Key, Seq: head}, head)
+	return s, func(child string, head int64) ([]thread.Event, error) {
+		return s.Store.Path(context.WithoutCancel(s.Closing), store.Thread{Key: cmp.Or(child, w.chat.Key), Seq: head}, head)
 	}
 }
 
@@ -107,7 +102,12 @@ func (s *runStream) discard(end *thread.RunFinished) {
 
 func (r *request) streamRun(w watched) error {
 	s, paths := r.follow(w)
-	s.encoder = agentproto.NewEncoder(&s.out, w.chat.ID, w.Run, w.modes, paths)
+	encoder := agentproto.NewEncoder(&s.out, w.chat.ID, w.Run, w.modes, paths)
+	for _, child := range w.paused {
+		s.follower.FollowChildAfter(child.Key, child.Seq)
+		encoder.Expect(child.Key)
+	}
+	s.encoder = encoder
 	return edge.Stream(r.c, &s.out, s)
 }
 
@@ -116,9 +116,7 @@ func (r *request) streamRun(w watched) error {
 func (r *request) waitForRun(w watched) error {
 	s, paths := r.follow(w)
 	s.encoder, s.filler = &agentproto.Waiter{Out: &s.out, Run: w.ID, Paths: paths, Head: w.chat.Seq}, "\n"
-	err := edge.Stream(r.c, &s.out, s)
-	r.c.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
-	return err
+	return r.streamJSON(&s.out, s)
 }
 
 func (r *request) cancelRun(w watched) error {

@@ -30,34 +30,67 @@ func starting(answer func(*request, watched) error) func(*request) error {
 		if err != nil {
 			return err
 		}
-		delivery, err := r.deliveryOfRun(body, chat)
-		if err != nil {
-			return err
-		}
-		receipt, err := r.Runner.Deliver(r.ctx, delivery)
+		w, err := r.startRun(body, chat)
 		if errors.Is(err, store.ErrBusy) {
 			return fiber.NewError(fiber.StatusUnprocessableEntity, "The thread is busy, and multitask_strategy is reject.")
 		} else if err != nil {
 			return err
 		}
-		r.c.Set(fiber.HeaderContentLocation, "/threads/"+url.PathEscape(chat.ID)+"/runs/"+receipt.Run.ID)
-		return answer(r, watched{
-			Run: receipt.Run, chat: receipt.Thread, modes: body.Modes, stops: body.OnDisconnect == "cancel",
-			temporary: r.param("thread") == "" && body.OnCompletion != "keep",
-		})
+		r.c.Set(fiber.HeaderContentLocation, "/threads/"+url.PathEscape(chat.ID)+"/runs/"+w.ID)
+		return answer(r, w)
 	}
+}
+
+func (r *request) startRun(body *agentproto.RunRequest, chat store.Thread) (w watched, err error) {
+	w = watched{modes: body.Modes, stops: body.OnDisconnect == "cancel", temporary: r.param("thread") == "" && body.OnCompletion != "keep"}
+	standing, err := r.resumed(body, chat)
+	if err != nil {
+		return w, err
+	}
+	if body.Modes.Subgraphs {
+		if w.paused, err = r.pausedSubagents(standing); err != nil {
+			return w, err
+		}
+	}
+	delivery, err := r.deliveryOfRun(body, chat, standing)
+	if err != nil {
+		return w, err
+	}
+	receipt, err := r.Runner.Deliver(r.ctx, delivery)
+	w.Run, w.chat = receipt.Run, receipt.Thread
+	return w, err
+}
+
+// resumed returns the standing of a thread whose interrupt a request answers. An
+// answer to what another checkpoint asked must not approve what is asked now.
+func (r *request) resumed(body *agentproto.RunRequest, chat store.Thread) (now thread.Standing, err error) {
+	if !body.Resumes() {
+		return now, nil
+	}
+	seen := chat
+	if seen.Seq, err = body.Seq(chat.Seq); err != nil {
+		return now, err
+	}
+	if now, err = r.Runner.Standing(r.ctx, chat); err != nil || seen.Seq == chat.Seq {
+		return now, err
+	}
+	then, err := r.Runner.State(r.ctx, seen)
+	if err == nil && slices.ContainsFunc(now.Blocking(), func(ask *thread.Asked) bool { return then.Ask(ask.ID) == nil }) {
+		err = fiber.NewError(fiber.StatusConflict, "checkpoint_id is from before the interrupt that the thread now waits on.")
+	}
+	return now, err
 }
 
 func (r *request) threadOfRun(body *agentproto.RunRequest) (store.Thread, error) {
 	id := r.param("thread")
-	chat, err := r.writable(cmp.Or(id, uuid.NewString()))
+	chat, err := r.writable("thread_id", cmp.Or(id, uuid.NewString()))
 	if err == nil && id != "" && chat.Key == "" && body.IfNotExists != "create" {
 		err = errNoThread
 	}
-	return chat, cmp.Or(err, protocol.CheckID("thread_id", chat.ID))
+	return chat, err
 }
 
-func (r *request) deliveryOfRun(body *agentproto.RunRequest, chat store.Thread) (delivery store.Delivery, err error) {
+func (r *request) deliveryOfRun(body *agentproto.RunRequest, chat store.Thread, standing thread.Standing) (delivery store.Delivery, err error) {
 	agent, err := r.assistant(body.Assistant)
 	if err != nil {
 		return delivery, err
@@ -66,11 +99,8 @@ func (r *request) deliveryOfRun(body *agentproto.RunRequest, chat store.Thread) 
 	if agent.Name == config.MainGraph {
 		agent.Name = ""
 	}
-	in := &intake{request: r, Request: body.Request(agent.Name), chat: chat}
+	in := &intake{request: r, Request: body.Request(agent.Name), chat: chat, standing: standing}
 	if body.Resumes() {
-		if in.standing, err = r.Runner.Standing(r.ctx, chat); err != nil {
-			return delivery, err
-		}
 		in.Client = nil // the agent that asked goes on, whichever the answer names
 	}
 	if delivery, err = in.delivery(run.ID); err != nil {
@@ -81,26 +111,43 @@ func (r *request) deliveryOfRun(body *agentproto.RunRequest, chat store.Thread) 
 	}
 	delivery.Mail = append(delivery.Mail, thread.Mail{Run: run.ID, Body: &thread.Resume{Listed: true}})
 	delivery.Run, delivery.Alone = run, body.Strategy == "reject"
-	if delivery.Mail[0].From, err = r.fork(body, chat); err != nil {
+	if err := r.fork(body, chat, delivery.Mail); err != nil {
 		return delivery, err
 	}
 	stops, err := r.makeWay(body, chat)
+	if stops != nil && body.Strategy == "rollback" && !body.Resumes() {
+		renew(delivery.Mail, nil)
+	}
 	delivery.Mail = slices.Concat(stops, delivery.Mail)
 	return delivery, err
 }
 
-// fork returns the earlier position that a run is to continue from, or nil.
-func (r *request) fork(body *agentproto.RunRequest, chat store.Thread) (*int64, error) {
+// fork makes a run's mail continue from the earlier position that it names, if any.
+func (r *request) fork(body *agentproto.RunRequest, chat store.Thread, mail []thread.Mail) error {
 	from, err := body.Seq(chat.Seq)
 	if err != nil || from == chat.Seq || body.Resumes() {
-		return nil, err
+		return err
 	}
-	chat.Seq = from
-	state, err := r.Runner.State(r.ctx, chat)
-	if err == nil && state.Calls != nil {
+	path, err := r.Store.Path(r.ctx, chat, from)
+	if err == nil && thread.Fold(path).Calls != nil {
 		err = protocol.Faultf("checkpoint_id is between tool calls and their results, and those calls must not run twice; name another")
 	}
-	return &from, err
+	mail[0].From = &from
+	renew(mail, path)
+	return err
+}
+
+// renew lets mail be taken again that only a discarded version of the thread has
+// had: an edited message keeps its id. What the kept events hold is still taken once.
+func renew(mail []thread.Mail, kept []thread.Event) {
+	for i, letter := range mail {
+		if !slices.ContainsFunc(kept, func(event thread.Event) bool {
+			said, ok := event.Body.(*thread.Said)
+			return ok && said.Mail().Key == letter.Key
+		}) {
+			mail[i].Key = ""
+		}
+	}
 }
 
 // makeWay returns the mail that ends the runs ahead, as the strategy asks.

@@ -33,23 +33,28 @@ func (r *request) showState(t store.Listing) error {
 func (r *request) history(t store.Listing) error {
 	query := struct {
 		Before json.RawMessage `json:"before"`
+		agentproto.Position
 		agentproto.Page
-	}{Page: agentproto.Page{Limit: r.c.QueryInt("limit")}}
-	if err := r.parsePage(&query, &query.Page); err != nil {
+	}{Page: r.queriedPage()}
+	if err := cmp.Or(r.parsePage(&query, &query.Page), r.refuse("metadata", "checkpoint.checkpoint_ns")); err != nil {
+		return err
+	}
+	head, err := query.Seq(t.Seq)
+	if err != nil {
 		return err
 	}
 	// Each SDK has its own way to name the checkpoint.
 	given := gjson.ParseBytes(query.Before)
-	id := cmp.Or(given.Str, given.Get("checkpoint_id").Str, given.Get("configurable.checkpoint_id").Str, r.c.Query("before"), "0")
-	before, err := agentproto.Position{CheckpointID: id}.Seq(t.Seq)
+	id := cmp.Or(given.Str, given.Get("checkpoint_id").Str, given.Get("configurable.checkpoint_id").Str, r.c.Query("before"))
+	before, err := agentproto.Position{CheckpointID: id}.Seq(t.Seq + 1)
 	if err != nil {
 		return err
 	}
-	path, err := r.Store.Path(r.ctx, t.Thread, t.Seq)
+	path, err := r.Store.Path(r.ctx, t.Thread, head)
 	if err != nil {
 		return err
 	}
-	return r.c.JSON(agentproto.History(t.ID, path, before, query.Limit))
+	return r.list(agentproto.History(t.ID, path, before, query.Limit))
 }
 
 var errBusy = fiber.NewError(fiber.StatusConflict, "The thread is busy. Wait for its run to end, or cancel it.")
@@ -58,12 +63,16 @@ var errBusy = fiber.NewError(fiber.StatusConflict, "The thread is busy. Wait for
 func (r *request) updateState(t store.Listing) error {
 	var body struct {
 		Values thread.Values `json:"values"`
+		agentproto.Position
 	}
 	if err := cmp.Or(r.parse(&body), protocol.CheckSize("values", body.Values.Size(), thread.MostSharedBytes)); err != nil {
 		return err
 	}
 	if body.Values["messages"] != nil {
 		return protocol.Faultf("values.messages cannot be set; send messages as the input of a run")
+	}
+	if at, err := body.Seq(t.Seq); err != nil || at != t.Seq {
+		return protocol.Faultf("checkpoint_id must be the latest, since only a run can go on from an earlier one")
 	}
 	if agentproto.ThreadStatus(t.Thread) == "busy" {
 		return errBusy

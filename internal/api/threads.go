@@ -53,7 +53,7 @@ func (r *request) createThread() error {
 	}
 	err := r.parse(&body)
 	id := cmp.Or(body.ID, uuid.NewString())
-	err = cmp.Or(err, protocol.CheckID("thread_id", id), agentproto.OneOf("if_exists", body.IfExists, "raise", "do_nothing"),
+	err = cmp.Or(err, protocol.CheckThreadID("thread_id", id), r.refuse("supersteps", "ttl"), agentproto.OneOf("if_exists", body.IfExists, "raise", "do_nothing"),
 		protocol.CheckSize("metadata", body.Metadata.Size(), agentproto.MostMetadataBytes))
 	if err == nil {
 		err = r.Store.CreateThread(r.ctx, r.user.Name, id, string(body.Metadata.JSON()))
@@ -91,7 +91,7 @@ func (r *request) editThread(t store.Listing) error {
 	var body struct {
 		Metadata thread.Values `json:"metadata"`
 	}
-	if err := r.parse(&body); err != nil {
+	if err := cmp.Or(r.parse(&body), r.refuse("ttl")); err != nil {
 		return err
 	}
 	err := r.Store.EditMetadata(r.ctx, t.Key, func(stored string) (string, error) {
@@ -124,11 +124,16 @@ type threadQuery struct {
 	agentproto.Page
 }
 
+func (q *threadQuery) check() error {
+	return cmp.Or(
+		agentproto.OneOf("status", q.Status, "idle", "busy", "interrupted", "error"),
+		agentproto.OneOf("sort_by", q.SortBy, "created_at", "updated_at", "state_updated_at", "status", "thread_id"), agentproto.OneOf("sort_order", q.Order, "asc", "desc"),
+		agentproto.CheckFilter("metadata", q.Metadata), agentproto.CheckFilter("values", q.Values),
+	)
+}
+
 func (r *request) findThreads() (query threadQuery, found []store.Listing, err error) {
-	if err := r.parsePage(&query, &query.Page); err != nil {
-		return query, nil, err
-	}
-	if err := agentproto.OneOf("status", query.Status, "idle", "busy", "interrupted", "error"); err != nil {
+	if err := cmp.Or(r.parsePage(&query, &query.Page), query.check()); err != nil {
 		return query, nil, err
 	}
 	all, err := r.Store.Listings(r.ctx, r.user.Name)

@@ -99,6 +99,9 @@ func (t *turn) send(text string, modeGiven bool) error {
 	mail.Run = t.run
 	id := cmp.Or(t.Thread, uuid.NewString())
 	if t.chat, err = t.app.Store.Thread(t.ctx, user.Name, id); errors.Is(err, store.ErrNotFound) {
+		if !thread.ValidID(id) {
+			return errors.New("--thread " + thread.IDRule)
+		}
 		t.chat = runner.NewThread(user.Name, id, []thread.Mail{mail})
 	} else if err != nil {
 		return err

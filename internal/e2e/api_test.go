@@ -41,6 +41,10 @@ func TestTheAgentProtocolNamesTheFieldAtFault(t *testing.T) {
 		{"/runs", run + `"multitask_strategy":"now"}`, "multitask_strategy"}, {"/runs", run + `"webhook":"/x"}`, "webhook"},
 		{"/runs", run + `"input":{"messages":["` + strings.Repeat("x", 1<<20+1) + `"]}}`, "limit of 1 MB"},
 		{"/runs", run + `"input":{"deep":` + strings.Repeat("[", 1<<20) + `}}`, "not JSON"},
+		{"/runs", run + `"command":{"goto":"tools"}}`, "command.goto"}, {"/runs", run + `"input":{"messages":[{"role":"user","content":5}]}}`, "input.messages[0].content"},
+		{"/threads", `{"thread_id":".."}`, "thread_id"}, {"/agent/default", `{"threadId":".","runId":"r","messages":[]}`, "threadId"}, {"/threads", `{"supersteps":[{}]}`, "supersteps"},
+		{"/threads/search", `{"metadata":"x"}`, "metadata must be an object"}, {"/threads/search", `{"values":{"a":{"$in":[1]}}}`, "operator in values"},
+		{"/threads/search", `{"sort_by":"x"}`, "sort_by"}, {"/store/items/search", `{"query":"tea"}`, "query"}, {"/runs/crons", `{}`, "does not have that route"},
 		{"/threads", `{"metadata":[]}`, "metadata must be an object"}, {"/threads/search", `{"limit":-1}`, "limit"}, {"/store/items/search", `{"offset":"1"}`, "offset"},
 	} {
 		got := s.api("POST", c[0], c[1])

@@ -94,6 +94,7 @@ func allowOrigin(c *fiber.Ctx) error {
 	}
 	c.Set(fiber.HeaderAccessControlAllowMethods, c.Get(fiber.HeaderAccessControlRequestMethod))
 	c.Set(fiber.HeaderAccessControlAllowHeaders, c.Get(fiber.HeaderAccessControlRequestHeaders))
+	c.Set(fiber.HeaderAccessControlMaxAge, "600") // else a browser asks again before each message
 	return c.SendStatus(fiber.StatusNoContent)
 }
 

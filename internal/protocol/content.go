@@ -13,6 +13,8 @@ import (
 type Content struct {
 	Text  string
 	Files []File
+	// Valid means that it was there, and was one of those two.
+	Valid bool
 }
 
 // File is a part that is not text. Data is nil unless the client sent the bytes themselves.
@@ -24,12 +26,14 @@ type File struct {
 // Where AG-UI, its earlier versions, LangChain, OpenAI and Anthropic put a part's bytes.
 var dataPaths = []string{"source.value", "source.data", "data", "base64", "image_url.url", "image_url", "file.file_data", "url"}
 
-// UnmarshalJSON takes any shape. One that holds no text is empty.
+// UnmarshalJSON takes any shape. Other JSON, as some clients give for a tool's
+// result, is its own text.
 func (c *Content) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
+	if c.Valid = data[0] == '"' || data[0] == '['; data[0] == '"' {
 		return json.Unmarshal(data, &c.Text)
 	}
-	if data[0] != '[' {
+	if !c.Valid {
+		c.Text = string(Given(data))
 		return nil
 	}
 	var texts []string

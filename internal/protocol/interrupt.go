@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -76,7 +77,9 @@ func (i Interrupt) Answers(field string, payload json.RawMessage) (answers []*th
 	for n, ask := range i {
 		answer := verdict(given)
 		if decisions.Exists() {
-			answer = decided(decisions.Array()[n])
+			if answer, err = decided(fmt.Sprintf("%s.decisions[%d]", field, n), decisions.Array()[n], ask); err != nil {
+				return nil, err
+			}
 		}
 		if answer.Args != nil && (!IsObject(answer.Args) || !decisions.Exists() && len(i) > 1) {
 			return nil, Faultf("the edited arguments in %s must be one object for each request", field)
@@ -96,16 +99,24 @@ func verdict(given gjson.Result) *thread.Answered {
 }
 
 // decided reads one of deepagents' decisions, in Python's spelling or JavaScript's.
-func decided(decision gjson.Result) *thread.Answered {
+func decided(field string, decision gjson.Result, ask *thread.Asked) (*thread.Answered, error) {
 	answer := &thread.Answered{Reason: decision.Get("message").Str}
 	switch decision.Get("type").Str {
+	case "reject", "respond":
 	case "approve":
 		answer.Approved = true
 	case "edit":
-		answer.Args = Given(raw(decision.Get("edited_action.args")), raw(decision.Get("editedAction.args")))
-		answer.Approved = answer.Args != nil
+		action := gjson.ParseBytes(Given(raw(decision.Get("edited_action")), raw(decision.Get("editedAction"))))
+		if answer.Approved, answer.Args = true, raw(action.Get("args")); answer.Args == nil {
+			return nil, Faultf("%s.edited_action.args is required", field)
+		}
+		if cmp.Or(action.Get("name").Str, ask.Tool) != ask.Tool {
+			return nil, Faultf("%s.edited_action.name must stay %s", field, ask.Tool)
+		}
+	default:
+		return nil, Faultf("%s.type must be approve, edit or reject", field)
 	}
-	return answer
+	return answer, nil
 }
 
 // reply reads the answer to a question: words, or the content of a form.

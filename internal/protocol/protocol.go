@@ -57,6 +57,14 @@ func CheckID(field, id string) error {
 	return nil
 }
 
+// CheckThreadID refuses an id that a new thread cannot have.
+func CheckThreadID(field, id string) error {
+	if !thread.ValidID(id) {
+		return Faultf("%s %s", field, thread.IDRule)
+	}
+	return nil
+}
+
 // CheckSize refuses a value past its limit.
 func CheckSize(field string, size, most int) error {
 	if size > most {

@@ -38,16 +38,19 @@ func (r *Request) Split() (history, news []Message) {
 	return nil, r.Messages
 }
 
-// Instructions returns the client's system messages as notes, each taken once.
-// The one system message stays the server's own.
-func (r *Request) Instructions() (mail []thread.Mail) {
+// Instructions returns the client's system messages as one note, which the thread
+// takes if it has changed. The one system message stays the server's own.
+func (r *Request) Instructions() []thread.Mail {
+	var texts []string
 	for _, message := range r.Messages {
-		if text := message.Content.Text; message.Role == "system" && text != "" {
-			note := &thread.Noted{Text: "Instructions from the user's application:\n" + text}
-			mail = append(mail, thread.Mail{Key: "noted:" + thread.BlobName([]byte(text)), Body: note})
+		if message.Role == "system" && message.Content.Text != "" {
+			texts = append(texts, message.Content.Text)
 		}
 	}
-	return mail
+	if texts == nil {
+		return nil
+	}
+	return []thread.Mail{{Body: &thread.Noted{Text: "Instructions from the user's application:\n" + strings.Join(texts, "\n\n"), Instructs: true}}}
 }
 
 // Seed returns the mail that gives a new thread its client's history. Tool calls

@@ -175,6 +175,10 @@ func (d *driver) take(next entry, mail []thread.Mail) error {
 			if reflect.DeepEqual(*body, d.root.state.Client) {
 				continue
 			}
+		case *thread.Noted:
+			if body.Instructs && body.Text == d.root.state.Instructions {
+				continue
+			}
 		case *thread.Shared:
 			next.bodies = append(next.bodies, d.root.state.Values.Change(body.Set)...)
 			continue

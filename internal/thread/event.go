@@ -4,12 +4,23 @@ package thread
 
 import (
 	"encoding/json"
+	"strings"
+	"unicode"
 
 	"deepagent/internal/llm"
 )
 
 // LongestID is the most bytes in a thread or message id that a client chooses.
 const LongestID = 256
+
+// IDRule is what ValidID asks, for whoever chose the id.
+const IDRule = `must be 1 to 256 bytes without control characters, and not "." or ".."`
+
+// ValidID reports whether a new thread may have this id. It becomes part of an
+// address, from which a browser would take the dots out.
+func ValidID(id string) bool {
+	return id != "" && len(id) <= LongestID && id != "." && id != ".." && !strings.ContainsFunc(id, unicode.IsControl)
+}
 
 // Event is one entry of a thread's log. It follows the entry before it, unless
 // its body is a jump: see Event.After.
@@ -176,6 +187,8 @@ type Noted struct {
 	// Task is set when the note is a background task's report, which people
 	// see too, and which waits for the model's next turn.
 	Task *Report `json:"task,omitempty"`
+	// Instructs marks a client's system messages, which it resends with every run.
+	Instructs bool `json:"instructs,omitempty"`
 }
 
 // Report says how a background task ended.

@@ -35,6 +35,8 @@ type State struct {
 	Cycles  Cycles
 	Mode    Mode
 	Client  Client
+	// Instructions is the client's latest such note; cleared by compaction.
+	Instructions string
 	// Inherited is what Values began as, in a subagent's thread.
 	Inherited Values
 	// Sharing means that a client has put something of its own in Values.
@@ -126,7 +128,9 @@ func (s *State) Apply(event Event) {
 			s.tell(event)
 		}
 	case *Noted:
-		s.tell(event)
+		if s.tell(event); body.Instructs {
+			s.Instructions = body.Text
+		}
 	case *Notice:
 		s.Notices = append(s.Notices, body.Text)
 	case *Replied:
@@ -149,7 +153,7 @@ func (s *State) Apply(event Event) {
 		s.Context.remark(body.Mode.Notice())
 	case *Compacted:
 		s.Replaced += s.Context.compact(event.Seq, body)
-		s.Prompt = ""
+		s.Prompt, s.Instructions = "", ""
 	case *Shortened:
 		s.Context.shorten(body)
 	}

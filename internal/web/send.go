@@ -24,7 +24,7 @@ import (
 // sending again after a lost answer makes no second chat.
 func (r *request) startChat() error {
 	id := r.param("id")
-	if id == "" || len(id) > thread.LongestID {
+	if !thread.ValidID(id) {
 		return store.ErrNotFound
 	}
 	delivery, err := r.message()

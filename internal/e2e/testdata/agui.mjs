@@ -60,6 +60,18 @@ await each({
     assert.equal((await reloaded.say("heard")).text.match(/application set these keys/g).length, 2);
     assert.deepEqual(reloaded.agent.state, { ...state, seat: "12A" });
   },
+  async "old state from a client that lost its stream takes nothing back"() {
+    const c = open({ initialState: { cart: [] } });
+    await c.say('call update_state {"patch":{"cart":["tea"]}}');
+    for (const held of [0, 1, 2]) {
+      const again = open({ threadId: c.agent.threadId, initialState: { cart: [] }, initialMessages: c.agent.messages.slice(0, held) });
+      await again.run();
+      assert.deepEqual(again.agent.state, { cart: ["tea"] });
+    }
+    c.agent.setState({ cart: ["milk"] });
+    await c.run();
+    assert.deepEqual(c.agent.state, { cart: ["milk"] });
+  },
   async "a subagent that pauses"() {
     const c = open(), paused = await c.say("delegate write c.txt"), [{ subagentRunId, name }] = paused.of("SUBAGENT_STARTED");
     assert.deepEqual([name, paused.interrupts[0].subagentRunId], ["general-purpose", subagentRunId]);

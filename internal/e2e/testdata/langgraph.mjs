@@ -17,7 +17,7 @@ async function all(stream) {
 /** Starts a run that never ends by itself, and returns once its model is writing. */
 async function busy() {
   const id = await fresh(), run = await runs.create(id, agent, says("slow"));
-  for await (const { event } of runs.joinStream(id, run.run_id, { streamMode: ["messages-tuple"] })) if (event === "messages") break;
+  for await (const { event } of runs.joinStream(id, run.run_id)) if (event === "messages") break;
   return [id, run];
 }
 
@@ -48,11 +48,59 @@ await each({
     const id = await fresh();
     for (const text of ["one", "call ls {}"]) await runs.wait(id, agent, says(text));
     const history = await threads.getHistory(id);
-    assert.deepEqual(history.map(({ values, next }) => `${values.messages.length}${next}`), ["6", "5model", "4tools", "3model", "2", "1model"]);
+    assert.deepEqual(history.map(({ values, next }) => `${values.messages.length}${next}`), ["6", "5model", "4tools", "3model", "2", "1model", "0"]);
     assert.deepEqual(history[0], await threads.getState(id));
     assert.deepEqual(await threads.getHistory(id, { limit: 1, before: { configurable: history[0].checkpoint } }), [history[1]]);
     await assert.rejects(runs.wait(id, agent, { checkpoint: history[2].checkpoint }), /must not run twice/);
     assert.deepEqual(words(await runs.wait(id, agent, says("two", { checkpoint: history[4].checkpoint }))), ["one", "Said one.", "two", "Said two."]);
+  },
+  async "the first message is edited, keeping its id, and its answer regenerated"() {
+    const id = await fresh(), input = (content) => ({ messages: [{ id: "m", type: "human", content }] });
+    await runs.wait(id, agent, { input: input("one") });
+    const { parent_checkpoint } = (await threads.getHistory(id))[1];
+    assert.deepEqual(words(await runs.wait(id, agent, { input: input("two"), checkpoint: parent_checkpoint })), ["two", "Said two."]);
+    const [answered, asked] = await threads.getHistory(id), again = await runs.wait(id, agent, { input: input("two"), checkpoint: asked.checkpoint });
+    assert.deepEqual(words(again), ["two", "Said two."]);
+    assert.notEqual(again.messages[1].id, answered.values.messages[1].id);
+  },
+  async "state and instructions that go back to what they were"() {
+    const id = await fresh();
+    for (const tone of ["dry", "warm", "dry", "dry"]) await runs.wait(id, agent, { input: { messages: [["system", `Be ${tone}`], "go"], tone } });
+    const values = await runs.wait(id, agent, says("heard"));
+    assert.deepEqual([values.tone, words(values).at(-1).match(/Be \w+/g)], ["dry", ["Be dry", "Be warm", "Be dry"]]);
+  },
+  async "an update holds the whole of a key that was patched"() {
+    const id = await fresh();
+    await threads.updateState(id, { values: { trip: { from: "A" } } });
+    const parts = await all(runs.stream(id, agent, says('call update_state {"patch":{"trip":{"to":"B"}}}', { streamMode: "updates" })));
+    assert.deepEqual(parts.find(({ data }) => data.tools).data.tools.trip, { from: "A", to: "B" });
+  },
+  async "the modes messages and tools"() {
+    const parts = await all(runs.stream(null, agent, says("call ls {}", { streamMode: ["messages", "tools"] })));
+    const of = (name) => parts.filter(({ event }) => event === name).map(({ data }) => data), whole = of("messages/complete").flat();
+    assert.deepEqual(of("tools").map(({ event, name }) => `${event} ${name}`), ["on_tool_start ls", "on_tool_end ls"]);
+    assert.deepEqual(of("messages/metadata").flatMap(Object.keys), whole.map(({ id }) => id));
+    assert.deepEqual([whole.map(({ type }) => type), of("messages/partial").at(-1)], [["ai", "tool", "ai"], [whole[2]]]);
+  },
+  async "a subagent's steps, across a pause"() {
+    const id = await fresh(), options = { streamMode: ["values", "updates", "messages-tuple"], streamSubgraphs: true };
+    const first = await all(runs.stream(id, agent, says("delegate write sub.txt", options)));
+    const inner = `tools:${first.find(({ event }) => event === "updates").data.model.messages[0].tool_calls[0].id}`;
+    const of = (parts, name) => parts.filter(({ event }) => event === `${name}|${inner}`).map(({ data }) => data);
+    assert.deepEqual(of(first, "values").at(-1).messages.map(({ type }) => type), ["human", "ai"]);
+    const rest = await all(runs.stream(id, agent, { command: { resume: true }, ...options }));
+    assert.deepEqual(of(rest, "updates").map((update) => Object.values(update)[0].messages[0].name), ["write_file", undefined]);
+    assert.deepEqual(of(rest, "values").at(-1).messages.map(({ type }) => type), ["human", "ai", "tool", "ai"]);
+    assert.match(of(rest, "messages").map(([piece]) => piece.content).join(""), /Said write sub.txt/);
+    assert.ok((await all(runs.stream(id, agent, says("delegate hello")))).every(({ event }) => !event.includes("|")));
+  },
+  async "an answer to an earlier checkpoint approves nothing"() {
+    const id = await fresh();
+    await runs.wait(id, agent, says("twice old"));
+    const answer = { command: { resume: true }, checkpoint: (await threads.getState(id)).checkpoint };
+    await runs.wait(id, agent, answer);
+    await assert.rejects(runs.wait(id, agent, answer), /409/);
+    assert.deepEqual([file("old1"), file("old2")], ["proposed", undefined]);
   },
   async streams() {
     const id = await fresh(), parts = await all(runs.stream(id, agent, says("call ls {}", { streamMode: ["values", "updates", "messages-tuple"] })));
@@ -102,6 +150,9 @@ await each({
     const [id, first] = await busy();
     assert.deepEqual(words(await runs.wait(id, agent, says("next", { multitaskStrategy: "rollback" }))), ["next", "Said next."]);
     await assert.rejects(status(id, first), /404/);
+    const kept = (content) => ({ input: { messages: [{ id: "m", type: "human", content }] }, multitaskStrategy: "rollback" });
+    await runs.create(id, agent, kept("slow"));
+    assert.deepEqual(words(await runs.wait(id, agent, kept("edited"))).slice(2), ["edited", "Said edited."]);
     const [other, run] = await busy();
     await runs.cancel(other, run.run_id, true, "rollback");
     assert.deepEqual(words((await threads.get(other)).values), []);
