@@ -57,6 +57,8 @@ type Log interface {
 	// State is the fold of everything appended so far.
 	State() *thread.State
 	Append(bodies ...thread.Body) error
+	// Stage folds an event now and stores it with the next Append, even an empty one.
+	Stage(thread.Body)
 	// Collect appends the mail that may join the run, and Mail signals that
 	// there could be some.
 	Collect() error
@@ -166,7 +168,7 @@ func halted(why string) *thread.RunFinished {
 
 func (r *run) interrupted(ctx context.Context) (*thread.RunFinished, error) {
 	if cause := context.Cause(ctx); !errors.Is(cause, ErrStopped) {
-		return nil, cause
+		return nil, errors.Join(cause, r.log.Append())
 	}
 	return &thread.RunFinished{Status: thread.Stopped}, r.log.Append(r.state.Abandon("the user stopped the run.")...)
 }

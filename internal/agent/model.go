@@ -79,8 +79,9 @@ func (r *run) record(reply *thread.Replied) error {
 	if reply.Prompt != r.state.Prompt {
 		r.log.Keep(r.prompt.blob)
 	}
-	if err := r.log.Append(reply); err != nil {
-		return err
+	r.log.Stage(reply)
+	if reply.Error == "" && reply.Summary == nil && notices == nil {
+		return nil // a call's start or the run's end follows at once, and one commit does for both
 	}
 	return r.notify(notices...)
 }

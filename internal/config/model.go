@@ -54,7 +54,6 @@ func (l *loader) findKeys() {
 			c.knownKeys[preset.BaseURL] = l.setting(preset.KeyVariable)
 		}
 	}
-	l.watch(c.keyFile())
 	saved, err := c.savedKeys()
 	if err != nil {
 		l.warn(place{file: c.keyFile()}, "cannot be read, so saved keys are ignored: %v", err)

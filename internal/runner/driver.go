@@ -122,6 +122,9 @@ func (d *driver) report(end *thread.RunFinished) error {
 	if d.parent == "" {
 		return nil
 	}
+	if err := d.root.Append(); err != nil { // the answer is stored before it is told
+		return err
+	}
 	return d.host.Progress(d.ctx, d.thread, d.root.state, end)
 }
 

@@ -19,7 +19,8 @@ type journal struct {
 	key      string
 	thread   store.Thread // Seq is the last event written
 	state    *thread.State
-	blobs    map[string][]byte // to store with the next append
+	staged   []thread.Event    // folded, and to be stored with the next append
+	blobs    map[string][]byte // the same
 	released bool
 	calls    int64 // its part of driver.calls
 	broken   error // the write that failed
@@ -53,6 +54,16 @@ func (j *journal) load(head int64) error {
 	return err
 }
 
+func (j *journal) Stage(body thread.Body) {
+	event := thread.Event{Seq: j.thread.Seq + int64(len(j.staged)) + 1, At: time.Now().UnixMilli(), Body: body}
+	j.staged = append(j.staged, event)
+	j.driver.metrics.observe(j, body)
+	j.state.Apply(event)
+	if ask, ok := body.(*thread.Asked); ok && ask.Held && j == j.driver.root {
+		j.driver.heldUntil = time.Now().Add(tool.HeldFor)
+	}
+}
+
 // write folds an entry and stores it. After a failure the fold is ahead of the
 // log, so the whole driver stops, and the thread is taken up again from the log.
 func (j *journal) write(next entry) error {
@@ -60,15 +71,10 @@ func (j *journal) write(next entry) error {
 		return j.broken
 	}
 	d := j.driver
-	batch := store.Batch{Thread: j.key, Blobs: j.blobs, Taken: next.taken, Release: next.release}
-	for i, body := range slices.Concat(next.bodies, next.closing) {
-		batch.Events = append(batch.Events, thread.Event{Seq: j.thread.Seq + int64(i) + 1, At: time.Now().UnixMilli(), Body: body})
-		d.metrics.observe(j, body)
-		j.state.Apply(batch.Events[i])
-		if ask, ok := body.(*thread.Asked); ok && ask.Held && j == d.root {
-			d.heldUntil = time.Now().Add(tool.HeldFor)
-		}
+	for _, body := range slices.Concat(next.bodies, next.closing) {
+		j.Stage(body)
 	}
+	batch := store.Batch{Thread: j.key, Events: j.staged, Blobs: j.blobs, Taken: next.taken, Release: next.release}
 	batch.Waiting, batch.Status = len(j.state.Asks) > 0, j.state.Status()
 	if run := j.state.Latest; run != nil && run.Listed {
 		batch.Listed = run.Run
@@ -83,7 +89,7 @@ func (j *journal) write(next entry) error {
 		d.cancel(err)
 		return err
 	}
-	j.blobs, j.released = nil, next.release && unread == 0
+	j.staged, j.blobs, j.released = nil, nil, next.release && unread == 0
 	j.thread.Seq += int64(len(batch.Events))
 	d.inbox.drop(next.taken, unread)
 	j.publish(batch.Events, thread.Draft{})
@@ -125,7 +131,7 @@ func (j *journal) State() *thread.State    { return j.state }
 func (j *journal) Show(draft thread.Draft) { j.publish(nil, draft) }
 
 func (j *journal) Append(bodies ...thread.Body) error {
-	if len(bodies) == 0 {
+	if len(bodies)+len(j.staged) == 0 {
 		return nil
 	}
 	return j.write(entry{bodies: bodies})

@@ -56,19 +56,27 @@ func (f Files) Delete(ctx context.Context, path string) error {
 	return f.store.scrub(ctx)
 }
 
-// putBlobs stores each blob once, however many threads use it. The update that
-// changes nothing locks a blob that exists against dropBlobs.
+// putBlobs stores each blob once, however many threads use it.
 func putBlobs(ctx context.Context, tx source, key string, blobs map[string][]byte) error {
 	for _, hash := range slices.Sorted(maps.Keys(blobs)) {
-		err := do(ctx, tx, `INSERT INTO blobs (hash, data) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET data = blobs.data WHERE FALSE`, hash, notNull(blobs[hash]))
-		if err != nil {
-			return err
-		}
-		if err := do(ctx, tx, `INSERT INTO blob_uses (thread, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key, hash); err != nil {
+		if err := putBlob(ctx, tx, key, hash, blobs[hash]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// putBlob locks a blob that exists against dropBlobs. Most chats begin with the
+// same prompt, so it first tries without the data, and with a lock that they can share.
+func putBlob(ctx context.Context, tx source, key, hash string, data []byte) error {
+	const use = `INSERT INTO blob_uses (thread, hash) SELECT $1, hash FROM blobs WHERE hash = $2 {for key share} ON CONFLICT DO NOTHING`
+	if added, err := exec(ctx, tx, use, key, hash); err != nil || added == 1 {
+		return err
+	}
+	if err := do(ctx, tx, `INSERT INTO blobs (hash, data) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET data = blobs.data WHERE FALSE`, hash, notNull(data)); err != nil {
+		return err
+	}
+	return do(ctx, tx, use, key, hash)
 }
 
 // dropBlobs deletes those of these blobs that no thread uses. It locks each

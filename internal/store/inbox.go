@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
@@ -47,13 +46,10 @@ type Receipt struct {
 // Deliver puts mail in a thread's inbox, and takes the lease if it is free. A
 // thread that has been deleted is ErrNotFound.
 func (s *Store) Deliver(ctx context.Context, delivery Delivery) (receipt Receipt, err error) {
-	err = s.write(ctx, func(tx source) error {
-		receipt = Receipt{Thread: delivery.Thread}
-		if receipt.Thread.Key == "" {
-			receipt.Thread.Key = rand.Text()
-			if receipt.Thread, err = ensureThread(ctx, tx, receipt.Thread); err != nil {
-				return err
-			}
+	err = s.writeInGroup(ctx, func(tx source) error {
+		receipt = Receipt{}
+		if receipt.Thread, err = lockThread(ctx, tx, delivery.Thread); err != nil {
+			return err
 		}
 		if receipt.Accepted, err = insertMail(ctx, tx, receipt.Thread.Key, delivery.Mail); err != nil || receipt.Accepted == nil {
 			return err
@@ -69,12 +65,21 @@ func (s *Store) Deliver(ctx context.Context, delivery Delivery) (receipt Receipt
 		}
 		return delivery.putRun(ctx, tx, &receipt)
 	})
-	if err != nil && delivery.Thread.Key != "" {
-		if _, missing := s.ThreadByKey(ctx, delivery.Thread.Key); errors.Is(missing, ErrNotFound) {
-			err = ErrNotFound // instead of a broken foreign key
-		}
-	}
 	return receipt, err
+}
+
+// lockThread makes deliveries to a thread take turns, so that the inbox's order
+// is the order in which they are seen. It creates a thread that has no key.
+func lockThread(ctx context.Context, tx source, t Thread) (Thread, error) {
+	if t.Key == "" {
+		t.Key = rand.Text()
+		stored, err := ensureThread(ctx, tx, t)
+		if err != nil || stored.Key == t.Key {
+			return stored, err
+		}
+		t = stored
+	}
+	return t, touch(ctx, tx, t.Key)
 }
 
 func takeMail(ctx context.Context, tx source, key string, taken []string) error {

@@ -32,7 +32,7 @@ func (s *Store) Append(ctx context.Context, lease Lease, batch Batch) (unread in
 	if count := len(batch.Events); count > 0 {
 		last = sql.NullInt64{Int64: batch.Events[count-1].Seq, Valid: true}
 	}
-	err = s.write(ctx, func(tx source) error {
+	err = s.writeInGroup(ctx, func(tx source) error {
 		unread, err = one(ctx, tx, column[int], `
 			UPDATE threads SET unread = unread - $3, lease_until = {now} + $4, changed_at = {now},
 				lease = CASE WHEN $5 AND unread = $3 THEN '' ELSE lease END,

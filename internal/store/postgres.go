@@ -37,6 +37,7 @@ func postgresDialect() dialect {
 			"{bytes}", "BYTEA",
 			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
 			"{for update}", "FOR UPDATE",
+			"{for key share}", "FOR KEY SHARE",
 			"{bytewise}", `COLLATE "C"`,
 			"{terms as text}", "array_to_string(tsvector_to_array(terms), ' ')",
 			"{be patient}", bePatient,

@@ -26,6 +26,7 @@ func sqliteDialect() dialect {
 			"{bytes}", "BLOB",
 			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 			"{for update}", "",
+			"{for key share}", "",
 			"{bytewise}", "",
 			"{terms $3}", "$3",
 			"{terms as text}", "terms",
@@ -47,7 +48,7 @@ func OpenSQLite(ctx context.Context, file string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Name: "SQLite", dialect: sqliteDialect(), file: file}
+	s := &Store{Name: "SQLite", dialect: sqliteDialect(), file: file, group: group{turn: make(chan struct{}, 1)}}
 	s.reader = s.sqlitePool(address, sqliteReaders)
 	s.writer = s.sqlitePool(address, 1)
 	if err := s.alone(ctx, s.migrate); err != nil {
@@ -66,7 +67,7 @@ func sqliteAddress(file, options string) (string, error) {
 // OpenMemory opens a database that ends with the process.
 func OpenMemory(ctx context.Context) (*Store, error) {
 	address := "file:/" + rand.Text() + "?vfs=memdb&" + sqliteOptions
-	s := &Store{Name: "memory", dialect: sqliteDialect()}
+	s := &Store{Name: "memory", dialect: sqliteDialect(), group: group{turn: make(chan struct{}, 1)}}
 	s.writer = s.sqlitePool(address, 1)
 	s.reader = s.writer
 	// The data lives as long as any connection does, and a pool may replace its own.

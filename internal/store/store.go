@@ -24,6 +24,7 @@ type Store struct {
 	// SQLite has one writing connection, so that writers queue here instead of
 	// polling a lock. In PostgreSQL both are the same pool.
 	reader, writer *pool
+	group          group
 	closers        []func() error
 	postgres       *postgres // nil for SQLite
 	file           string    // SQLite's, unless it is in memory

@@ -25,10 +25,10 @@ func scanTask(rows *sql.Rows, t *Task) error {
 // PutTask stores a new task or a task's progress.
 func (s *Store) PutTask(ctx context.Context, task Task) error {
 	return s.write(ctx, func(tx source) error {
-		if err := putTask(ctx, tx, task); err != nil {
+		if err := touch(ctx, tx, task.Thread); err != nil {
 			return err
 		}
-		return do(ctx, tx, `UPDATE threads SET changed_at = {now} WHERE key = $1`, task.Thread)
+		return putTask(ctx, tx, task)
 	})
 }
 

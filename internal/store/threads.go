@@ -63,7 +63,7 @@ func (s *Store) ThreadByKey(ctx context.Context, key string) (Thread, error) {
 // EnsureThread creates a thread unless its owner has one with that id, and
 // returns the one that is stored.
 func (s *Store) EnsureThread(ctx context.Context, t Thread) (stored Thread, err error) {
-	err = s.write(ctx, func(tx source) error {
+	err = s.writeInGroup(ctx, func(tx source) error {
 		stored, err = ensureThread(ctx, tx, t)
 		return err
 	})
@@ -85,6 +85,15 @@ func ensureThread(ctx context.Context, tx source, t Thread) (Thread, error) {
 		return t, err
 	}
 	return findThread(ctx, tx, t.Owner, t.ID)
+}
+
+// touch locks a thread's row, and tells other processes to look at it.
+func touch(ctx context.Context, tx source, key string) error {
+	count, err := exec(ctx, tx, `UPDATE threads SET changed_at = {now} WHERE key = $1`, key)
+	if err == nil && count == 0 {
+		return ErrNotFound
+	}
+	return err
 }
 
 // Cursor marks the last chat of a page of history. The zero value is the top.

@@ -22,6 +22,8 @@ const (
 	// together, so a fast model costs the browser no more than a slow one.
 	frame     = 50 * time.Millisecond
 	heartbeat = 15 * time.Second
+	// nudgePause is the least time between two nudges, each of which the tab answers with a request.
+	nudgePause = 500 * time.Millisecond
 	// recheck is how long a stream goes on trusting its session.
 	recheck = time.Second
 )
@@ -35,6 +37,7 @@ type pageStream struct {
 	identify func(context.Context) (auth.User, error)
 	checked  time.Time
 	around   <-chan struct{}
+	rested   <-chan time.Time // set while around is not listened to
 	unwatch  func()
 	beat     *time.Ticker
 	once     bool // the tab polls instead of holding a connection
@@ -93,6 +96,10 @@ func (s *pageStream) Fill() (err error) {
 		}
 		return cmp.Or(err, io.EOF)
 	}
+	around := s.around
+	if s.rested != nil {
+		around = nil
+	}
 	time.Sleep(time.Until(s.drawn.Add(frame)))
 	select {
 	case <-s.ctx.Done():
@@ -100,8 +107,12 @@ func (s *pageStream) Fill() (err error) {
 	case <-s.beat.C:
 		s.out.WriteString(edge.Heartbeat)
 		return s.stillAllowed()
-	case <-s.around:
+	case <-s.rested:
+		s.rested = nil
+		return nil
+	case <-around:
 		s.nudge()
+		s.rested = time.After(nudgePause)
 		return s.stillThere()
 	case <-bell:
 		if err := s.stillAllowed(); err != nil {
