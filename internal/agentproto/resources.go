@@ -148,7 +148,9 @@ func StateOf(threadID string, path []thread.Event) Object {
 	if states := History(threadID, path, math.MaxInt64, 1); len(states) > 0 {
 		return states[0]
 	}
-	return point{}.state(threadID, -1)
+	empty := point{}.state(threadID, -1)
+	empty["created_at"] = nil
+	return empty
 }
 
 func (p point) state(threadID string, step int) Object {

@@ -153,6 +153,9 @@ func (r *RunRequest) state() thread.Values {
 // Resumes reports whether the request answers an interrupt.
 func (r *RunRequest) Resumes() bool { return protocol.Given(r.Command.Resume) != nil }
 
+// Overtakes reports whether the run is to end those ahead of it.
+func (r *RunRequest) Overtakes() bool { return r.Strategy == "interrupt" || r.Strategy == "rollback" }
+
 // Request returns what is asked of the run.
 func (r *RunRequest) Request(agent string) *protocol.Request {
 	request := &protocol.Request{Messages: r.messages, State: r.state(), Client: &thread.Client{Agent: agent}}

@@ -57,7 +57,9 @@ func (r *request) startRun(body *agentproto.RunRequest, chat store.Thread) (w wa
 		return w, err
 	}
 	receipt, err := r.Runner.Deliver(r.ctx, delivery)
-	w.Run, w.chat = receipt.Run, receipt.Thread
+	if w.Run, w.chat = receipt.Run, receipt.Thread; err == nil && body.Overtakes() {
+		err = r.overtake(body, receipt)
+	}
 	return w, err
 }
 
@@ -152,12 +154,12 @@ func renew(mail []thread.Mail, kept []thread.Event) {
 
 // makeWay returns the mail that ends the runs ahead, as the strategy asks.
 func (r *request) makeWay(body *agentproto.RunRequest, chat store.Thread) (stops []thread.Mail, err error) {
-	if !chat.Running || body.Strategy != "interrupt" && body.Strategy != "rollback" {
+	if !chat.Running || !body.Overtakes() {
 		return nil, nil
 	}
 	runs, err := r.Store.OpenRuns(r.ctx, chat.Key)
 	for _, run := range runs {
-		stops = append(stops, thread.Mail{Body: &thread.Stop{Run: run.ID, Undo: body.Strategy == "rollback"}})
+		stops = append(stops, stop(body, run.ID))
 	}
 	if err != nil || slices.ContainsFunc(runs, func(run store.Run) bool { return run.First > 0 }) {
 		return stops, err
@@ -165,7 +167,28 @@ func (r *request) makeWay(body *agentproto.RunRequest, chat store.Thread) (stops
 	// A run that the page or another protocol started has no row.
 	state, err := r.Runner.State(r.ctx, chat)
 	if err == nil && state.Run != nil && !state.Run.Listed {
-		stops = append(stops, thread.Mail{Body: &thread.Stop{Run: state.Run.Run, Undo: body.Strategy == "rollback"}})
+		stops = append(stops, stop(body, state.Run.Run))
 	}
 	return stops, err
+}
+
+// overtake ends the runs that came between makeWay's look and the delivery, so
+// that of several requests made at once, the last is the one that is answered.
+func (r *request) overtake(body *agentproto.RunRequest, receipt store.Receipt) error {
+	runs, err := r.Store.OpenRuns(r.ctx, receipt.Thread.Key)
+	own := slices.IndexFunc(runs, func(run store.Run) bool { return run.ID == receipt.Run.ID })
+	if own < 0 || own == len(runs)-1 {
+		return err
+	}
+	var stops []thread.Mail
+	for _, run := range runs[own+1:] {
+		stops = append(stops, stop(body, run.ID))
+	}
+	_, err = r.Runner.Post(r.ctx, receipt.Thread, stops...)
+	return err
+}
+
+// stop is keyed, so that asking again adds nothing.
+func stop(body *agentproto.RunRequest, run string) thread.Mail {
+	return thread.Mail{Key: body.Strategy + ":" + run, Body: &thread.Stop{Run: run, Undo: body.Strategy == "rollback"}}
 }

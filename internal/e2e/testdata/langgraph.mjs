@@ -146,6 +146,12 @@ await each({
     assert.deepEqual(words(await runs.wait(id, agent, says("next", { multitaskStrategy: "interrupt" }))), ["slow", "Working", "next", "Said next."]);
     assert.equal(await status(id, first), "interrupted");
   },
+  async "of several that interrupt at once, one goes on"() {
+    const id = await fresh(), made = await Promise.all([1, 2, 3, 4, 5].map(() => runs.create(id, agent, says("slow", { multitaskStrategy: "interrupt" }))));
+    const [last] = await runs.list(id);
+    for (const { run_id } of made) if (run_id !== last.run_id) await runs.join(id, run_id);
+    assert.match(await status(id, last), /pending|running/);
+  },
   async rollback() {
     const [id, first] = await busy();
     assert.deepEqual(words(await runs.wait(id, agent, says("next", { multitaskStrategy: "rollback" }))), ["next", "Said next."]);
