@@ -112,7 +112,7 @@ func (in *Input) checkResume() error {
 
 // Request returns what the input asks for.
 func (in *Input) Request() *protocol.Request {
-	request := &protocol.Request{State: in.State, Context: in.context(), Answers: in.answers}
+	request := &protocol.Request{Resends: true, State: in.State, Context: in.context(), Answers: in.answers}
 	for _, message := range in.Messages {
 		if message.Subagent == "" {
 			role := strings.Replace(message.Role, "developer", "system", 1)

@@ -92,38 +92,50 @@ func (in *intake) answers() ([]thread.Mail, error) {
 
 func (in *intake) messages(paused bool) (mail []thread.Mail, err error) {
 	history, news := in.Split()
-	if err := cmp.Or(in.checkSizes(), in.listFiles(news)); err != nil {
+	if in.chat.Title != "" { // somebody has spoken in it
+		history = nil
+	}
+	if err := cmp.Or(in.checkSizes(history), in.listFiles(news)); err != nil {
 		return nil, err
 	}
-	if in.chat.Title == "" { // nobody has spoken in it
-		if mail, err = protocol.Seed(in.ctx, history, &in.bundle); err != nil {
-			return nil, err
-		}
+	if mail, err = protocol.Seed(in.ctx, history, &in.bundle); err != nil {
+		return nil, err
 	}
 	news = slices.DeleteFunc(slices.Clone(news), func(m protocol.Message) bool { return m.Role != "user" })
 	for i, message := range news {
-		said, err := message.Said(in.ctx, &in.bundle)
-		if err != nil {
+		last := i == len(news)-1
+		letter, err := in.message(message, last, paused)
+		if err == nil {
+			mail = append(mail, letter)
+		} else if last || !in.Resends {
 			return nil, err
-		}
-		if i == len(news)-1 {
-			protocol.AddContext(said, in.Context)
-		}
-		letter, err := in.Roster.Current().Interpret(said)
-		if err != nil {
-			return nil, protocol.Faultf("%v", err)
-		}
-		if said.Aside && paused {
-			return nil, fiber.NewError(fiber.StatusConflict, "Answer the open interrupt first, then give the command.")
-		}
-		mail = append(mail, letter)
+		} // else it was refused when it was the last, and must not block the chat for ever
 	}
 	return mail, nil
 }
 
-func (in *intake) checkSizes() error {
-	for _, message := range in.Messages {
-		if len(message.Content.Text) > roster.MostMessageBytes && (message.Role == "user" || message.Role == "system") {
+func (in *intake) message(message protocol.Message, last, paused bool) (thread.Mail, error) {
+	said, err := message.Said(in.ctx, &in.bundle)
+	if err != nil {
+		return thread.Mail{}, err
+	}
+	if last {
+		protocol.AddContext(said, in.Context)
+	}
+	letter, err := in.Roster.Current().Interpret(said)
+	if err != nil {
+		return letter, &protocol.Fault{Message: err.Error(), TooBig: errors.Is(err, roster.ErrMessageTooLong)}
+	}
+	if said.Aside && paused {
+		return letter, fiber.NewError(fiber.StatusConflict, "Answer the open interrupt first, then give the command.")
+	}
+	return letter, nil
+}
+
+// checkSizes covers what Interpret does not see: the history to seed, instructions and context.
+func (in *intake) checkSizes(history []protocol.Message) error {
+	for i, message := range in.Messages {
+		if len(message.Content.Text) > roster.MostMessageBytes && (message.Role == "user" && i < len(history) || message.Role == "system") {
 			return &protocol.Fault{Message: roster.ErrMessageTooLong.Error(), TooBig: true}
 		}
 	}

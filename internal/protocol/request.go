@@ -14,9 +14,11 @@ import (
 // Request is what a client wants of a run.
 type Request struct {
 	Messages []Message
-	Context  string // follows the last new message
-	State    thread.Values
-	Client   *thread.Client
+	// Resends means that the client sends every message again, even one that was refused.
+	Resends bool
+	Context string // follows the last new message
+	State   thread.Values
+	Client  *thread.Client
 	// Answers returns what the client says to the requests that the thread waits on.
 	Answers func(asks []*thread.Asked) ([]*thread.Answered, error)
 }

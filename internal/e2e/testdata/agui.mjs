@@ -98,6 +98,13 @@ await each({
       assert.deepEqual(again.agent.messages.map(({ id, content }) => [id, content]), whole.map(({ id, content }) => [id, content]));
     }
   },
+  async "a refused message, which the client resends for ever, blocks no other"() {
+    const c = open();
+    console.error = () => {};
+    await assert.rejects(c.say("x".repeat(2 ** 20 + 1)), /413/);
+    await assert.rejects(c.say("/mode nonsense"), /400/);
+    for (const text of ["one", "two"]) assert.equal((await c.say(text)).text, `Said ${text}.`);
+  },
   async "a failure"() {
     const { last } = await open().say("fail");
     assert.deepEqual([last.type, last.message], ["RUN_ERROR", "No."]);
