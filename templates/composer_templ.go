@@ -118,7 +118,7 @@ func composer(chat Chat) templ.Component {
 			}
 		}
 		if site(ctx).OwnKey {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<button id=\"change-key\" type=\"button\" class=\"toggle\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<button id=\"change-key\" type=\"button\" class=\"toggle\" data-action=\"ask-for-key\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -27,7 +27,7 @@ func ownKey() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<dialog id=\"key\" class=\"dialog\" aria-label=\"Your model key\"><form method=\"dialog\"><h2>Your model key</h2><p class=\"muted\">This server calls the model with your own key. It stays in this browser's memory until you close its tabs, and the server never stores it.</p><input type=\"password\" aria-label=\"API key\" autocomplete=\"off\" pattern=\"\\s*[!-~]+\\s*\" title=\"A key has no spaces or accents\" required><div class=\"buttons\"><button type=\"button\" class=\"button\" data-action=\"close-dialog\">Cancel</button> <button class=\"button primary\" value=\"use\">Use this key</button></div></form></dialog><script type=\"module\" src=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<dialog id=\"key\" class=\"dialog\" aria-label=\"Your model key\"><form method=\"dialog\"><h2>Your model key</h2><p class=\"muted\">This server calls the model with your own key. It stays in this browser's memory until you close its tabs, and the server never stores it.</p><input type=\"password\" aria-label=\"API key\" placeholder=\"Paste your API key\" autocomplete=\"off\" pattern=\"\\s*[!-~]+\\s*\" title=\"A key has no spaces or accents\" required><div class=\"buttons\"><button type=\"button\" class=\"button\" data-action=\"close-dialog\">Cancel</button> <button class=\"button primary\" value=\"use\">Use this key</button></div></form></dialog><script type=\"module\" src=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

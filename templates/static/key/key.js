@@ -34,7 +34,9 @@ dialog.addEventListener("close", () => {
   }
   field.value = "";
 });
-button.addEventListener("click", ask);
+document.addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest('[data-action="ask-for-key"]')) ask();
+});
 document.querySelector('[data-action="sign-out"]')?.addEventListener("click", () => keeper?.postMessage(""));
 
 /**

@@ -99,7 +99,7 @@ export class Chat {
   setKey(key) {
     this.#key = key.trim();
     this.askForKey(false);
-    if (this.#key && this.#problem?.canRetry) this.run();
+    if (this.#key && this.#problem) this.run();
   }
 
   /** Sends whatever the server does not have yet. */
@@ -147,7 +147,7 @@ export class Chat {
     const reason = error.payload?.error ?? error.message;
     if (error.status === 401 && reason.includes("X-LLM-API-Key")) {
       this.#askingKey = true;
-      return { text: "Add a key for the model, and your message will be sent.", canRetry: true };
+      return { text: "Add a key for the model, and your message will be sent." };
     }
     if (error.status === 401) return { text: "This page needs its token. Open the link that the example printed when it started." };
     return { text: error.status ? reason : `The agent cannot be reached (${reason}). Is the example still running?`, canRetry: true };
