@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -16,12 +15,10 @@ import (
 	"deepagent/internal/llm/anthropic"
 	"deepagent/internal/llm/ollama"
 	"deepagent/internal/llm/openai"
+	"deepagent/internal/llm/wire"
 )
 
-const (
-	dialTimeout = 10 * time.Second
-	listTimeout = 5 * time.Second
-)
+const listTimeout = 5 * time.Second
 
 // Server is a model together with the server that offers it.
 type Server interface {
@@ -39,13 +36,9 @@ type Models struct {
 	known  sync.Map // settings as JSON to Server
 }
 
-// NewModels returns models that are reached over HTTP. No call has a deadline,
-// because a local model may take minutes to load.
+// NewModels returns models that are reached over HTTP.
 func NewModels() *Models {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	return &Models{client: &http.Client{Transport: keyTransport{transport}}}
+	return &Models{client: &http.Client{Transport: keyTransport{wire.Transport()}}}
 }
 
 // Get returns the shared client for these settings.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,12 +25,12 @@ var (
 	errRedirect = errors.New("redirected")
 )
 
-// sharedTransport limits only how long connecting takes: a local model may
+// Transport limits only how long connecting takes: a local model may
 // load and read for many minutes before its first byte.
-var sharedTransport = sync.OnceValue(func() http.RoundTripper {
+var Transport = sync.OnceValue(func() http.RoundTripper {
 	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		DialContext:         dialPaced,
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 512,
@@ -44,7 +43,7 @@ var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 // on the server's own origin, and times silence but never the whole request.
 // Only the transport of base is used, and base may be nil.
 func newClient(settings config.Model, base *http.Client) *http.Client {
-	t := &transport{next: sharedTransport(), base: Address(settings), settings: settings}
+	t := &transport{next: Transport(), base: Address(settings), settings: settings}
 	if base != nil && base.Transport != nil {
 		t.next = base.Transport
 	}

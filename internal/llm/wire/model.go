@@ -144,6 +144,8 @@ func (c *call) attempt(ctx context.Context, plan Plan, request llm.Request, body
 		return llm.Reply{}, err
 	}
 	defer response.Body.Close()
+	streaming.Add(1)
+	defer streaming.Add(-1)
 	assembler := llm.NewAssembler(request, emit)
 	assembler.OpenThought = c.openThought
 	if err := c.format.Read(plan, NewFrames(response.Body), assembler); err != nil {
