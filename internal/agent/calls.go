@@ -22,7 +22,12 @@ type batch struct {
 	running map[string]bool
 	checked map[string]bool // already looked at ahead of their turn
 	done    chan outcome
+	slow    <-chan time.Time // see quickCall
 }
+
+// quickCall is how long a read-only call may run before its start is stored. It
+// can run again after a crash, so one that is quicker shares its result's commit.
+const quickCall = 10 * time.Millisecond
 
 type outcome struct {
 	call   *thread.Call
@@ -52,6 +57,8 @@ func (r *run) callTools(ctx context.Context) (paused bool, err error) {
 
 func (b *batch) wait(ctx context.Context) error {
 	select {
+	case <-b.slow:
+		return b.log.Append()
 	case ask := <-b.asks:
 		if _, known := b.state.Call(ask.Via).Asked[ask.ID]; known {
 			return nil
@@ -114,9 +121,12 @@ func (b *batch) schedule(ctx context.Context) error {
 func (b *batch) launch(ctx context.Context, call *thread.Call, action tool.Action) error {
 	child := b.delegates(call)
 	if !call.Started {
-		if err := b.log.Append(&thread.ToolStarted{Call: call.ID, Child: child}); err != nil {
-			return err
-		}
+		b.log.Stage(&thread.ToolStarted{Call: call.ID, Child: child})
+	}
+	if b.tools[call.Name].ReadOnly && !child {
+		b.slow = time.After(quickCall)
+	} else if err := b.log.Append(); err != nil {
+		return err
 	}
 	b.running[call.ID] = true
 	go func() {

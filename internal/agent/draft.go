@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -51,7 +52,9 @@ func (d *drafter) add(delta llm.Delta) {
 		d.text.Reset()
 	}
 	d.Reasoning, d.Text, d.Wait = d.reasoning.String(), d.text.String(), thread.Wait{}
-	d.log.Show(d.Draft)
+	if d.log.Show(d.Draft); d.reasoning.Len()+d.text.Len() == len(delta.Text) {
+		runtime.Gosched() // a follower sends the first token on before the next is read
+	}
 }
 
 func (d *drafter) elapsed() int64 { return time.Since(d.began).Milliseconds() }

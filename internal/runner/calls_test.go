@@ -20,6 +20,7 @@ func TestReadsRunSideBySideAndWritesInOrder(t *testing.T) {
 	r.post(said("go"))
 	receive(t, r.reached)
 	receive(t, r.reached)
+	expect.Eventually(t, "the reads' starts to be stored", func() bool { return len(logged[*thread.ToolStarted](r.path())) >= 2 })
 	expect.Same(t, len(logged[*thread.ToolStarted](r.path())), 2)
 	close(r.release)
 	r.run(thread.Done)

@@ -74,7 +74,7 @@ func (d *driver) drive() {
 			err = d.openMail()
 		}
 	}
-	if err == nil {
+	if err = cmp.Or(d.root.land(), err); err == nil {
 		d.folds.keep(d.key, d.root.state)
 		d.trouble.clear(d.key)
 	} else if !errors.Is(err, store.ErrLeaseLost) && !errors.Is(context.Cause(d.ctx), ErrShuttingDown) {

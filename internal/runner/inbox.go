@@ -61,13 +61,17 @@ func (in *inbox) snapshot() (mail []thread.Mail, stale bool) {
 	return in.mail, in.stale
 }
 
-// drop forgets mail that was taken. unread is what the database says is left.
-func (in *inbox) drop(keys []string, unread int) {
+// drop forgets mail that is being taken.
+func (in *inbox) drop(keys []string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if keys != nil {
-		in.mail = slices.DeleteFunc(slices.Clone(in.mail), func(letter thread.Mail) bool { return slices.Contains(keys, letter.Key) })
-	}
+	in.mail = slices.DeleteFunc(slices.Clone(in.mail), func(letter thread.Mail) bool { return slices.Contains(keys, letter.Key) })
+}
+
+// expect notes how much mail the database says is left.
+func (in *inbox) expect(unread int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	in.stale = in.stale || unread != len(in.mail)
 }
 

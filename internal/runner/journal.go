@@ -24,11 +24,13 @@ type journal struct {
 	released bool
 	calls    int64 // its part of driver.calls
 	broken   error // the write that failed
+	landing  sync.WaitGroup
 
 	mu     sync.Mutex
 	base   int64 // the event before recent[0]
 	recent []thread.Event
 	draft  thread.Draft
+	saving bool // a write is behind the run
 }
 
 // entry is one atomic write.
@@ -37,6 +39,9 @@ type entry struct {
 	closing []thread.Body // after bodies, which mail is still to be added to
 	taken   []string
 	release bool
+	// behind lets the run go on while the entry is stored, which is safe for
+	// one that only moves mail: after a crash the mail is still there.
+	behind bool
 }
 
 func newJournal(d *driver, t store.Thread) *journal {
@@ -67,44 +72,86 @@ func (j *journal) Stage(body thread.Body) {
 // write folds an entry and stores it. After a failure the fold is ahead of the
 // log, so the whole driver stops, and the thread is taken up again from the log.
 func (j *journal) write(next entry) error {
-	if j.broken != nil {
-		return j.broken
+	if err := j.land(); err != nil {
+		return err
 	}
-	d := j.driver
+	batch := j.batch(next)
+	if next.taken != nil {
+		j.driver.inbox.reading.Lock() // until save has ended
+		j.driver.inbox.drop(next.taken)
+	}
+	if next.behind {
+		j.mu.Lock()
+		j.saving = true
+		j.mu.Unlock()
+		j.landing.Go(func() { j.save(batch) })
+		return nil
+	}
+	j.save(batch)
+	j.countCalls()
+	return j.broken
+}
+
+// land waits for a write that the run has gone ahead of.
+func (j *journal) land() error {
+	j.landing.Wait()
+	return j.broken
+}
+
+func (j *journal) batch(next entry) store.Batch {
 	for _, body := range slices.Concat(next.bodies, next.closing) {
 		j.Stage(body)
 	}
-	batch := store.Batch{Thread: j.key, Events: j.staged, Blobs: j.blobs, Taken: next.taken, Release: next.release}
-	batch.Waiting, batch.Status = len(j.state.Asks) > 0, j.state.Status()
+	batch := store.Batch{
+		Thread: j.key, Events: j.staged, Blobs: j.blobs, Taken: next.taken, Release: next.release,
+		Waiting: len(j.state.Asks) > 0, Status: j.state.Status(),
+	}
 	if run := j.state.Latest; run != nil && run.Listed {
 		batch.Listed = run.Run
 	}
-	if next.taken != nil {
-		d.inbox.reading.Lock()
+	j.thread.Seq += int64(len(j.staged))
+	j.staged, j.blobs = nil, nil
+	return batch
+}
+
+func (j *journal) save(batch store.Batch) {
+	d := j.driver
+	if batch.Taken != nil {
 		defer d.inbox.reading.Unlock()
 	}
 	unread, err := d.store.Append(j.ctx(), d.lease, batch)
-	if err != nil {
-		j.broken = err
+	if j.broken = err; err != nil {
 		d.cancel(err)
-		return err
+		return
 	}
-	j.staged, j.blobs, j.released = nil, nil, next.release && unread == 0
-	j.thread.Seq += int64(len(batch.Events))
-	d.inbox.drop(next.taken, unread)
-	j.publish(batch.Events, thread.Draft{})
+	if batch.Release {
+		j.released = unread == 0
+	}
+	d.inbox.expect(unread)
+	// Events and draft change together, so that a follower sees a reply as one or
+	// the other and never as both or neither.
+	j.show(func() {
+		if !j.saving {
+			j.draft = thread.Draft{}
+		}
+		j.recent, j.saving = append(j.recent, batch.Events...), false
+	})
 	d.relay.send(d.topic)
-	j.countCalls()
-	return nil
 }
 
-// publish changes events and draft together, so that a follower sees a reply
-// as one or the other and never as both or neither.
-func (j *journal) publish(events []thread.Event, draft thread.Draft) {
+func (j *journal) show(change func()) {
 	j.mu.Lock()
-	j.recent, j.draft = append(j.recent, events...), draft
+	change()
 	j.mu.Unlock()
 	j.driver.hub.ring(j.driver.topic)
+}
+
+// shown returns the draft, unless it follows events that followers cannot have yet.
+func (j *journal) shown() thread.Draft {
+	if j.saving {
+		return thread.Draft{}
+	}
+	return j.draft
 }
 
 // since returns what follows a position, if the journal reaches that far back.
@@ -115,7 +162,7 @@ func (j *journal) since(seq int64) (update thread.Update, ok bool) {
 		return update, false
 	}
 	if read := int(seq - j.base); read <= len(j.recent) {
-		return thread.Update{Events: j.recent[read:len(j.recent):len(j.recent)], Draft: j.draft}, true
+		return thread.Update{Events: j.recent[read:len(j.recent):len(j.recent)], Draft: j.shown()}, true
 	}
 	return update, true // the follower read an event from the database before it was published here
 }
@@ -124,11 +171,11 @@ func (j *journal) since(seq int64) (update thread.Update, ok bool) {
 func (j *journal) latest() (thread.Draft, int64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.draft, j.base + int64(len(j.recent))
+	return j.shown(), j.base + int64(len(j.recent))
 }
 
 func (j *journal) State() *thread.State    { return j.state }
-func (j *journal) Show(draft thread.Draft) { j.publish(nil, draft) }
+func (j *journal) Show(draft thread.Draft) { j.show(func() { j.draft = draft }) }
 
 func (j *journal) Append(bodies ...thread.Body) error {
 	if len(bodies)+len(j.staged) == 0 {
@@ -166,6 +213,7 @@ func (j *journal) Blob(name string) ([]byte, error) {
 }
 
 func (j *journal) Path() ([]thread.Event, error) {
+	j.landing.Wait()
 	_, head := j.latest()
 	return j.driver.store.Path(j.ctx(), store.Thread{Key: j.key, Seq: head}, head)
 }

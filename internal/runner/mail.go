@@ -103,7 +103,7 @@ func (d *driver) jump(head int64) (carried []thread.Body, err error) {
 
 // startRun opens a run with the first mail and all that was sent with it.
 func (d *driver) startRun(mail []thread.Mail) (err error) {
-	first, opening := mail[0], entry{}
+	first, opening := mail[0], entry{behind: d.parent == ""} // a task tells its chat that it has begun
 	if first.From != nil {
 		if opening.closing, err = d.jump(*first.From); err != nil {
 			return err
