@@ -103,7 +103,7 @@ func (c Conversation) Cursor() Cursor {
 
 // NewLive takes over a page that shows shown, and brings it up to c.
 func NewLive(ctx context.Context, out *bytes.Buffer, c Conversation, shown Cursor) *Live {
-	l := &Live{screen: screen{ctx: ctx, out: out}, children: map[string]*pane{}, turns: map[int64]int{}, running: c.Running, gauge: c.Gauge}
+	l := &Live{ctx: ctx, out: out, children: map[string]*pane{}, turns: map[int64]int{}, running: c.Running, gauge: c.Gauge}
 	// Appends cannot be repeated, so whatever may have been in flight is redrawn.
 	if shown.Head != c.Head || c.Running {
 		l.redraw(c, shown)

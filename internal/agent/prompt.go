@@ -39,8 +39,8 @@ func (r *run) preparePrompt(ctx context.Context) (err error) {
 	if r.prompt.blob != nil && r.prompt.loaded == len(r.state.Loaded) {
 		return nil
 	}
-	next := prompt{loaded: len(r.state.Loaded)}
-	next.Prompt = thread.Prompt{Instructions: r.Instructions, Tools: r.offered(), API: string(r.Settings.API), Reasoning: r.Settings.Reasoning}
+	next := prompt{loaded: len(r.state.Loaded),
+		Prompt: thread.Prompt{Instructions: r.Instructions, Tools: r.offered(), API: string(r.Settings.API), Reasoning: r.Settings.Reasoning}}
 	if next.Memory, err = r.memory(ctx); err != nil {
 		return err
 	}

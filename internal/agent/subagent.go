@@ -43,11 +43,12 @@ func (r *run) delegation() []tool.Tool {
 		return nil
 	}
 	r.asks, r.seats = make(chan *thread.Asked), make(chan struct{}, MostSubagents)
-	description := "Hand a task to a subagent and get its report. It sees only the description, so say everything. Subagent types:"
+	var description strings.Builder
+	description.WriteString("Hand a task to a subagent and get its report. It sees only the description, so say everything. Subagent types:")
 	for _, subagent := range r.Subagents {
-		description += "\n- " + subagent.Name + ": " + subagent.Description
+		description.WriteString("\n- " + subagent.Name + ": " + subagent.Description)
 	}
-	return []tool.Tool{tool.New(TaskTool, description, true, r.planTask)}
+	return []tool.Tool{tool.New(TaskTool, description.String(), true, r.planTask)}
 }
 
 func (r *run) delegates(call *thread.Call) bool { return call.Name == TaskTool && r.seats != nil }

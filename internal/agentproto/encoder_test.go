@@ -13,7 +13,7 @@ import (
 
 func TestAReaderThatIsFarBehindSkipsToTheLatestValues(t *testing.T) {
 	const steps = 200
-	reply := llm.Reply{Message: llm.Message{Text: strings.Repeat("x", 10<<10)}}
+	reply := llm.Reply{Text: strings.Repeat("x", 10<<10)}
 	events := []thread.Event{{Body: &thread.RunStarted{Run: "r"}}}
 	for range steps {
 		events = append(events, thread.Event{Body: &thread.Replied{ID: llm.NewID("msg"), Prompt: "p", Reply: reply}})

@@ -13,7 +13,7 @@ import (
 )
 
 func reply(id, reasoning, text string, calls ...llm.Call) *thread.Replied {
-	return &thread.Replied{ID: id, Prompt: "blob", Reply: llm.Reply{Message: llm.Message{Reasoning: reasoning, Text: text, Calls: calls}}}
+	return &thread.Replied{ID: id, Prompt: "blob", Reasoning: reasoning, Text: text, Calls: calls}
 }
 
 // encode plays drafts and bodies, one to an update.
@@ -46,7 +46,7 @@ func TestTheOfficialClientReadsEveryKindOfRun(t *testing.T) {
 		"reasoning again": {[]any{draft{ID: "a", Reasoning: "a", Text: "b"}, reply("a", "ac", "bd"), done}, "reasoning ac|assistant bd|RUN_FINISHED"},
 		"tools": {[]any{reply("a", "", "Looking", ls), &thread.ToolFinished{Call: "c"}, reply("b", "", "Empty"), done},
 			"assistant Looking ls{}|tool|assistant Empty|RUN_FINISHED"},
-		"command": {[]any{&thread.Said{Call: &ls}, &thread.ToolFinished{Call: "c", Result: thread.Result{Text: "a"}}, done}, "assistant ls{}|tool a|RUN_FINISHED"},
+		"command": {[]any{&thread.Said{Call: &ls}, &thread.ToolFinished{Call: "c", Text: "a"}, done}, "assistant ls{}|tool a|RUN_FINISHED"},
 		"hidden":  {[]any{&thread.Replied{ID: "s", Prompt: "blob", Summary: &thread.SummaryAsk{}, Reply: reply("", "", "summary").Reply}, done}, "RUN_FINISHED"},
 		"paused": {[]any{reply("a", "", "", ls), &thread.Asked{ID: "c", Via: "c", Tool: "ls", Args: ls.Args}, &thread.Asked{ID: "d", Task: "t"}, &thread.RunFinished{Status: thread.Paused}},
 			"assistant ls{}|RUN_FINISHED interrupt Allow ls?"},

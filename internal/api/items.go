@@ -107,7 +107,7 @@ func (r *request) searchItems() error {
 }
 
 func (r *request) listNamespaces() error {
-	query := agentproto.NamespaceQuery{Page: agentproto.Page{Limit: 100}}
+	query := agentproto.NamespaceQuery{Limit: 100}
 	if err := r.parsePage(&query, &query.Page); err != nil {
 		return err
 	}

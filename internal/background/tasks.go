@@ -27,7 +27,7 @@ func (s *Service) Of(chat store.Thread) Tasks { return Tasks{s, chat} }
 // Start begins a task and returns at once.
 func (t Tasks) Start(ctx context.Context, subagent config.AsyncSubagent, description string) (_ thread.Task, err error) {
 	id := "task_" + strings.ToLower(rand.Text()[:12]) // short enough for a small model to copy
-	task := store.Task{Thread: t.chat.Key, Task: thread.Task{ID: id, Agent: subagent.Name, Title: description, Status: thread.TaskPending}}
+	task := store.Task{Thread: t.chat.Key, ID: id, Agent: subagent.Name, Title: description, Status: thread.TaskPending}
 	if subagent.URL == "" {
 		_, err = t.store.EnsureThread(ctx, store.Thread{
 			Key: id, ID: id, Owner: t.chat.Owner, Parent: t.chat.Key, Agent: subagent.GraphID, Title: subagent.Name, Settings: t.chat.Settings,

@@ -131,9 +131,10 @@ func shown(ask *thread.Asked) string {
 }
 
 func diffs(view thread.View) string {
-	text := view.Diff
+	var text strings.Builder
+	text.WriteString(view.Diff)
 	for _, part := range view.Parts {
-		text += "\n" + strings.TrimSpace(part.Path+" "+part.Summary) + "\n" + part.Diff
+		text.WriteString("\n" + strings.TrimSpace(part.Path+" "+part.Summary) + "\n" + part.Diff)
 	}
-	return text
+	return text.String()
 }

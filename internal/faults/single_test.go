@@ -129,7 +129,7 @@ func TestATaskWhoseJobWasLostStillStarts(t *testing.T) {
 	db := w.openStore()
 	chat := expect.Must(db.Thread(t.Context(), "", "c"))
 	expect.Must(db.EnsureThread(t.Context(), store.Thread{Key: "lost", ID: "lost", Parent: chat.Key, Agent: "general-purpose"}))
-	expect.NoError(t, db.PutTask(t.Context(), store.Task{Thread: chat.Key, Task: thread.Task{ID: "lost", Agent: "later", Title: "lost free", Status: thread.TaskPending}}))
+	expect.NoError(t, db.PutTask(t.Context(), store.Task{Thread: chat.Key, ID: "lost", Agent: "later", Title: "lost free", Status: thread.TaskPending}))
 	expect.Same(t, w.check(u)["side effects"], 1)
 }
 

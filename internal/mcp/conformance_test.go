@@ -34,10 +34,7 @@ var timed = regexp.MustCompile(`^sse-retry$`)
 // revision that each scenario knows.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	node := testkit.Need(t, "node26", "node")
-	if exec.Command(node, "-e", "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)").Run() != nil {
-		testkit.Missing(t, "the conformance tool needs Node 22 or later")
-	}
+	node := testkit.Need(t, "node")
 	modules := testkit.NodeModulesOf(t, ".ci/conformance")
 	conformance := func(args ...string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), node, "--import", "./loopback.mjs", "node_modules/@modelcontextprotocol/conformance/dist/index.js")

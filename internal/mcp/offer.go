@@ -9,7 +9,6 @@ import (
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
-	"deepagent/internal/llm"
 	"deepagent/internal/permission"
 	"deepagent/internal/tool"
 )
@@ -86,7 +85,7 @@ func legal(name string) string {
 }
 
 func (o offer) tool() tool.Tool {
-	return tool.Tool{Tool: llm.Tool{Name: o.name, Description: o.Description, Schema: o.Schema}, ReadOnly: o.readOnly, Plan: o.plan}
+	return tool.Tool{Name: o.name, Description: o.Description, Schema: o.Schema, ReadOnly: o.readOnly, Plan: o.plan}
 }
 
 func (o offer) plan(_ context.Context, env *tool.Env, raw json.RawMessage) (tool.Action, error) {

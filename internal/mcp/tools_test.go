@@ -16,7 +16,6 @@ import (
 	"github.com/tidwall/sjson"
 
 	"deepagent/internal/config"
-	"deepagent/internal/llm"
 	"deepagent/internal/permission"
 	"deepagent/internal/testkit"
 	"deepagent/internal/testkit/expect"
@@ -27,7 +26,7 @@ func named(prefixed bool, pairs ...string) (all []string) {
 	var offers []offer
 	for i := 0; i < len(pairs); i += 2 {
 		from := &server{settings: config.MCPServer{Name: pairs[i]}}
-		offers = append(offers, offer{listed: listed{Tool: llm.Tool{Name: pairs[i+1]}}, server: from, prefixed: prefixed})
+		offers = append(offers, offer{Name: pairs[i+1], server: from, prefixed: prefixed})
 	}
 	assignNames(offers, []string{"read_file"})
 	for _, o := range offers {
@@ -200,7 +199,7 @@ func TestReferenceEverythingServer(t *testing.T) {
 func TestFinder(t *testing.T) {
 	var tools []tool.Tool
 	add := func(name, description string) {
-		tools = append(tools, tool.Tool{Tool: llm.Tool{Name: name, Description: description}})
+		tools = append(tools, tool.Tool{Name: name, Description: description})
 	}
 	for i := range 500 {
 		add(fmt.Sprint("crm_get_record_", i), "Gets the record from the service.")

@@ -66,7 +66,7 @@ func Seed(ctx context.Context, history []Message, bundle *attach.Bundle) (mail [
 			}
 			mail = append(mail, said.Mail())
 		} else if message.Role == "assistant" && message.Content.Text != "" && mail != nil {
-			reply := &thread.Replied{ID: llm.NewID("msg"), Reply: llm.Reply{Message: llm.Message{Text: message.Content.Text}}}
+			reply := &thread.Replied{ID: llm.NewID("msg"), Text: message.Content.Text}
 			mail = append(mail, thread.Mail{Key: "replied:" + message.ID, Body: reply})
 		}
 	}

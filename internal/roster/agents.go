@@ -81,7 +81,7 @@ func (b *builder) graph(ctx context.Context, id string, log agent.Log) (*agent.A
 	if id == config.MainGraph {
 		return b.lead(ctx, log), nil
 	}
-	for _, role := range append(b.subagents(), role{Subagent: config.Subagent{Name: config.ResearcherGraph, SystemPrompt: prompt("researcher")}, readOnly: true}) {
+	for _, role := range append(b.subagents(), role{Name: config.ResearcherGraph, SystemPrompt: prompt("researcher"), readOnly: true}) {
 		if role.Name == id {
 			return b.build(ctx, role, log), nil
 		}

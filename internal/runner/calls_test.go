@@ -32,7 +32,7 @@ func TestBadCallsBecomeErrorResults(t *testing.T) {
 	r := newRig(t)
 	r.base.Tools = append(r.base.Tools,
 		plain("boom", true, func(context.Context, string) (string, error) { panic("oops") }),
-		tool.Tool{Tool: llm.Tool{Name: "bad_plan"}, Plan: func(context.Context, *tool.Env, json.RawMessage) (tool.Action, error) { panic("oops") }})
+		tool.Tool{Name: "bad_plan", Plan: func(context.Context, *tool.Env, json.RawMessage) (tool.Action, error) { panic("oops") }})
 	cases := []struct {
 		call llm.Call
 		want string

@@ -33,7 +33,7 @@ type waiter struct {
 // queue is agent.Log's Queue.
 func (r *Runner) queue(ctx context.Context, owner string, limit int, show func(place int)) (leave func(), err error) {
 	r.line.start.Do(func() { r.working.Go(r.moveLine) })
-	w := &waiter{Ticket: store.Ticket{ID: rand.Text(), Owner: owner}, bell: make(chan struct{}, 1)}
+	w := &waiter{ID: rand.Text(), Owner: owner, bell: make(chan struct{}, 1)}
 	r.line.join(w, limit)
 	r.hub.ring(lineTopic)
 	leave = func() {

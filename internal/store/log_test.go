@@ -89,7 +89,7 @@ func (c *chat) turn(after int64, text string, more ...thread.Body) {
 func TestBranchesKeepTheirOwnPathAndTodos(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		todos := func(list ...thread.Todo) *thread.ToolFinished {
-			return &thread.ToolFinished{Result: thread.Result{Todos: append([]thread.Todo{}, list...)}}
+			return &thread.ToolFinished{Todos: append([]thread.Todo{}, list...)}
 		}
 		c := newChat(s, "ann", "a")
 		c.turn(0, "first", todos(thread.Todo{Content: "plan"})) // 1 to 5

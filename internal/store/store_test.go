@@ -74,7 +74,7 @@ func letter(text string) []thread.Mail {
 }
 
 func reply(text string) *thread.Replied {
-	return &thread.Replied{Reply: llm.Reply{Message: llm.Message{Text: text}}}
+	return &thread.Replied{Text: text}
 }
 
 func newChat(s *Store, owner, id string, said ...string) *chat {

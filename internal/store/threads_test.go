@@ -58,7 +58,7 @@ func TestSearch(t *testing.T) {
 		newChat(s, "ann", "code", "call read_file() OR NOT, it's ПРИВЕТ").child().add(&thread.Said{Text: "subagent"})
 		newChat(s, "bob", "private", "café secret")
 		named := newChat(s, "ann", "named", "cafeteria")
-		named.add(reply("an answer"), &thread.ToolFinished{Result: thread.Result{Text: "output"}})
+		named.add(reply("an answer"), &thread.ToolFinished{Text: "output"})
 		expect.OK(s.Rename(ctx, named.Key, "Old title"))
 		expect.OK(s.Rename(ctx, named.Key, "Budget"))
 
@@ -106,7 +106,7 @@ func TestDeleteLeavesNoTrace(t *testing.T) {
 		kept, gone := newChat(s, "ann", "kept", "stays"), newChat(s, "ann", "gone", text)
 		expect.Must(kept.write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt")}}))
 		expect.Must(gone.child().write(Batch{Blobs: map[string][]byte{"shared": []byte("prompt"), "own": []byte(text)}}, reply(text)))
-		task := Task{Thread: gone.Key, Task: thread.Task{ID: "task", Title: word}}
+		task := Task{Thread: gone.Key, ID: "task", Title: word}
 		expect.Must(s.Deliver(ctx, Delivery{Thread: gone.Thread, Mail: letter(word), Files: map[string][]byte{"/a": []byte(text)}, Task: &task}))
 		expect.OK(s.Rename(ctx, gone.Key, word))
 		for i := range 40 { // makes the index merge its segments
@@ -184,13 +184,13 @@ func TestFiles(t *testing.T) {
 func TestNULAndBadUTF8AreStorable(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		const odd, cleaned = "a\x00b\xffc", "a\uFFFDb\uFFFDc"
-		row := Thread{Owner: "ann", ID: odd, Title: odd, Settings: Settings{Model: odd, Reasoning: odd}}
+		row := Thread{Owner: "ann", ID: odd, Title: odd, Model: odd, Reasoning: odd}
 		receipt := expect.Must(s.Deliver(ctx, Delivery{Thread: row, Mail: letter(odd), Files: map[string][]byte{odd: nil}}))
 		c := &chat{receipt.Thread, s, *receipt.Lease}
 		expect.Must(c.write(Batch{Taken: []string{receipt.Accepted[0].Key}}, receipt.Accepted[0].Body))
 		expect.OK(s.Rename(ctx, c.Key, odd))
 		expect.OK(s.Configure(ctx, c.Key, row.Settings))
-		expect.OK(s.PutTask(ctx, Task{Thread: c.Key, Task: thread.Task{ID: "task", Title: odd, Result: odd}}))
+		expect.OK(s.PutTask(ctx, Task{Thread: c.Key, ID: "task", Title: odd, Result: odd}))
 		expect.Same(t, expect.Must(s.Thread(ctx, "ann", odd)).Title, cleaned)
 		expect.Same(t, expect.Must(s.Task(ctx, "task")).Result, cleaned)
 		expect.Same(t, expect.Must(s.Event(ctx, c.Key, 1)).Body.(*thread.Said).Text, "a\x00b\uFFFDc")

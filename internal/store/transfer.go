@@ -69,7 +69,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store) (Moved, error) {
 		return Moved{}, err
 	}
 	defer func() { _ = snapshot.Rollback() }() // it wrote nothing
-	t := &transfer{Moved: Moved{Added: map[string]int{}}, from: &transaction{pool: s.reader, tx: snapshot}, taken: map[string]bool{}}
+	t := &transfer{Added: map[string]int{}, from: &transaction{pool: s.reader, tx: snapshot}, taken: map[string]bool{}}
 	err = target.write(ctx, func(tx source) error {
 		t.to = tx
 		for _, side := range []source{t.from, t.to} { // each waits on the other

@@ -21,7 +21,9 @@ func NodeModules(t testing.TB) string {
 // installs them when they are missing or the pins have changed.
 func NodeModulesOf(t testing.TB, project string) string {
 	t.Helper()
-	Need(t, "node")
+	if exec.Command(Need(t, "node"), "-e", "process.exit(+(parseInt(process.versions.node) < 26))").Run() != nil {
+		Missing(t, "Node.js is older than 26")
+	}
 	modules := filepath.Join(repository(t), project, "node_modules")
 	pins, err := os.ReadFile(filepath.Join(modules, "..", "package.json"))
 	if err == nil {

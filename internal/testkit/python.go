@@ -10,7 +10,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-var pythonPins = []string{"deepagents==0.7.32", "langgraph-sdk==0.4.17"}
+var pythonPins = []string{"deepagents==0.7.59", "langgraph-sdk==0.4.17"}
 
 // cacheDir is taken before any test can change the home folder.
 var cacheDir, _ = os.UserCacheDir()
@@ -30,7 +30,7 @@ func Python(t testing.TB) string {
 	}
 	for _, command := range [][]string{{system, "-m", "venv", "--clear", dir}, append([]string{python, "-m", "pip", "install", "--quiet", "--no-compile"}, pythonPins...)} {
 		if output, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
-			Missing(t, "cannot install the Python clients, which need Python 3.11 with venv:\n"+string(output))
+			Missing(t, "cannot install the Python clients, which need Python 3.14 or later with venv:\n"+string(output))
 		}
 	}
 	if err := os.WriteFile(stamp, nil, 0o644); err != nil {

@@ -2,6 +2,7 @@ package thread
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"deepagent/internal/llm"
@@ -190,7 +191,7 @@ func (s *State) ChangedSince(seq int64) (paths []string) {
 // Abandon returns the events that close the open calls without running them.
 func (s *State) Abandon(why string) (results []Body) {
 	skip := func(call, text string) {
-		results = append(results, &ToolFinished{Call: call, Result: Result{Text: text + why, Failed: true}, Skipped: true})
+		results = append(results, &ToolFinished{Call: call, Text: text + why, Failed: true, Skipped: true})
 	}
 	const notRun = "This call was not run: "
 	for _, call := range s.Calls {
@@ -284,9 +285,7 @@ func (s *State) answered(answer *Answered) {
 func (s *State) finished(seq int64, result *ToolFinished) {
 	call := s.Call(result.Call)
 	call.Finished, call.seq = result, seq
-	for path, hash := range result.Seen {
-		s.Seen[path] = hash
-	}
+	maps.Copy(s.Seen, result.Seen)
 	for _, path := range result.Changed() {
 		s.Changed[path] = seq
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"deepagent/internal/config"
-	"deepagent/internal/llm"
 )
 
 // New makes a tool whose arguments are the fields of Args. A field is required
@@ -18,7 +17,7 @@ import (
 func New[Args any](name, description string, readOnly bool, plan func(context.Context, *Env, Args) (Action, error)) Tool {
 	shape := schemaOf(reflect.TypeFor[Args]())
 	return Tool{
-		Tool:     llm.Tool{Name: name, Description: strings.TrimSpace(description), Schema: MustJSON(shape)},
+		Name: name, Description: strings.TrimSpace(description), Schema: MustJSON(shape),
 		ReadOnly: readOnly,
 		Plan: func(ctx context.Context, env *Env, raw json.RawMessage) (Action, error) {
 			var args Args

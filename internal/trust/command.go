@@ -123,11 +123,9 @@ func (s *state) change(path string, mask func(string) string) *pending {
 	}
 	before, dir := s.Before[path], filepath.Dir(path)
 	return &pending{
-		Hold: Hold{
-			ID: holdID(dir, "change", path, before, now), Dir: dir, File: path, ByCommand: true,
-			Summary: fmt.Sprintf("%s %s while a command was running. The earlier settings stay in force.", filepath.Base(path), whatHappened(before, now)),
-			Diff:    mask(diff(path, before, now)),
-		},
+		ID: holdID(dir, "change", path, before, now), Dir: dir, File: path, ByCommand: true,
+		Summary: fmt.Sprintf("%s %s while a command was running. The earlier settings stay in force.", filepath.Base(path), whatHappened(before, now)),
+		Diff:    mask(diff(path, before, now)),
 		accept: func() {
 			s.Before[path] = now // what came after it is held in its turn
 			if filepath.Base(path) == config.ProjectFile {

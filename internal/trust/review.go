@@ -164,10 +164,8 @@ func (src sources) hold(c *config.Config, suspects []string, held []risk) *pendi
 	items := switchOff(held, ours.Mask)
 	c.Problems = append(c.Problems, warnings(file, items)...)
 	return &pending{
-		Hold: Hold{
-			ID: holdID(c.Workspace, "settings", shows, ids(held)), Dir: c.Workspace, File: file, Items: items, Diff: strings.Join(diffs, ""),
-			Summary: "This folder's settings (" + strings.Join(names, ", ") + ") came with its repository. Some parts wait until you trust them.",
-		},
-		accept: func() { src.know(suspects) },
+		ID: holdID(c.Workspace, "settings", shows, ids(held)), Dir: c.Workspace, File: file, Items: items, Diff: strings.Join(diffs, ""),
+		Summary: "This folder's settings (" + strings.Join(names, ", ") + ") came with its repository. Some parts wait until you trust them.",
+		accept:  func() { src.know(suspects) },
 	}
 }

@@ -39,7 +39,7 @@ func (w *Web) conversation(ctx context.Context, chat store.Thread, head int64, t
 func (r *request) newChatPage() error {
 	id, settings := uuid.NewString(), r.roster.Config
 	chat := templates.Chat{
-		Conversation: templates.Conversation{View: templates.View{ID: id}, Transcript: thread.NewTranscript(nil)},
+		ID: id, Transcript: thread.NewTranscript(nil),
 		Welcome: templates.Welcome{
 			Provider: cmp.Or(providerNames[settings.Agent.Model.Provider], settings.Agent.Model.Provider), Store: r.storeLine(), Workspace: filepath.Base(settings.Workspace),
 			Skills: len(r.roster.Skills[""].Skills), MCPServers: len(settings.MCP), Subagents: len(settings.Subagents) + len(settings.AsyncSubagents), Starters: settings.Starters,

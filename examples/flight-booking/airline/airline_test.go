@@ -12,7 +12,7 @@ func TestAYesBooksOnlyWhatWasShownAndAtTheTimetablesPrice(t *testing.T) {
 	flights := route{"Lisbon", "Oslo", "2099-01-01"}.flights()
 	cheapened := flights[0]
 	cheapened.Euros = 1
-	c := call{trip: trip{Selected: &cheapened, Passenger: &passenger{"Test Passenger", "test@example.com"}}}
+	c := call{Selected: &cheapened, Passenger: &passenger{"Test Passenger", "test@example.com"}}
 	c.RequestState = confirm(struct{}{}, c).RequestState
 	var yes mcp.ElicitationResult
 	yes.Action, yes.Content = mcp.ElicitationResponseActionAccept, map[string]any{"book": true}

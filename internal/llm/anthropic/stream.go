@@ -63,7 +63,7 @@ func read(plan wire.Plan, frames *wire.Frames, reply *llm.Assembler) error {
 }
 
 func (s *stream) start(index int, content gjson.Result) {
-	b := &growing{block: block{Type: content.Get("type").Str, Data: content.Get("data").Str}, index: index}
+	b := &growing{Type: content.Get("type").Str, Data: content.Get("data").Str, index: index}
 	s.blocks = append(s.blocks, b)
 	if b.Type != "tool_use" {
 		s.delta(index, content)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,9 +111,7 @@ func (d *desk) try(name string, arguments args) (thread.Result, error) {
 		return thread.Result{}, err
 	}
 	result, err := action.Run(d.Context())
-	for path, hash := range result.Seen {
-		d.seen[path] = hash
-	}
+	maps.Copy(d.seen, result.Seen)
 	return result, err
 }
 
