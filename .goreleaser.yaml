@@ -19,7 +19,7 @@ archives:
       - goos: windows
         formats: [zip]
     wrap_in_directory: true
-    files: [LICENSE, NOTICES.txt, README.md, deepagent.toml.example, .env.example, docs]
+    files: [LICENSE, NOTICES.txt, README.md, CHANGELOG.md, deepagent.toml.example, .env.example, docs]
 
 checksum:
   name_template: checksums.txt

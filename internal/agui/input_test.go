@@ -63,7 +63,7 @@ func TestOnlyAClearYesApproves(t *testing.T) {
 		`"resolved","payload":{"decisions":[{"type":"edit","edited_action":{"args":{}}}]}`: "true  {}",
 	} {
 		answer := expect.Must(parse(t, `"resume":[{"interruptId":"i","status":`+entry+`}]`).answers([]*thread.Asked{{ID: "i"}}))[0]
-		if got := fmt.Sprintf("%v %s %s", answer.Approved, answer.Reason, answer.Args); got != want {
+		if got := fmt.Sprintf("%v %s %s", answer.Approved, answer.Reason, string(answer.Args)); got != want {
 			t.Errorf("%s: got %q, want %q", entry, got, want)
 		}
 	}

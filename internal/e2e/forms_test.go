@@ -93,7 +93,7 @@ func TestAToolsFormOverAGUI(t *testing.T) {
 	stream := s.say("t", "tea")
 	expect.Has(t, stream, `"reason":"input_required"`, `"title":"Cups"`)
 	for i, payload := range []string{`{"name": "Table 4", "extras": ["Lemon"]}`, `"yes"`} {
-		id := gjson.Get(stream[strings.LastIndex(stream, "data: "):], "outcome.interrupts.0.id").Str
+		id := gjson.Get(stream[strings.LastIndex(stream, "data: ")+len("data: "):], "outcome.interrupts.0.id").Str
 		body := fmt.Sprintf(`{"threadId": "t", "runId": "r%d", "messages": [], "resume": [{"interruptId": %q, "status": "resolved", "payload": %s}]}`, i, id, payload)
 		stream = s.do("POST", "/agent/default", body, "x-api-key", token, "Content-Type", "application/json").body
 	}

@@ -120,7 +120,7 @@ func TestFoldsKeepCallsWithTheirResults(t *testing.T) {
 func invent(random *rand.Rand, value reflect.Value) {
 	switch kind := value.Kind(); {
 	case value.Type() == reflect.TypeFor[json.RawMessage]():
-		value.SetBytes([]byte("{\"z\":\"<&>\u2028\",\"a\":1.50}"))
+		value.SetBytes([]byte("{\"z\":\"<&>\\u2028\",\"a\":1.50}"))
 	case kind == reflect.String:
 		value.SetString([]string{"", "plain", "<\"\\\x00\r\n\u2028>", "é天🙂"}[random.IntN(4)])
 	case kind == reflect.Bool:

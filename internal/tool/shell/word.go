@@ -41,13 +41,14 @@ func (s *survey) word(node *syntax.Word, at places) word {
 	listings := s.listings
 	for _, dir := range at {
 		config := &expand.Config{Env: expand.ListEnviron("HOME="+s.home, "PWD="+dir), ReadDir2: s.list}
-		fields, err := expand.Fields(config, node)
-		if s.names += len(fields); err != nil || s.listings > maxListings && s.listings > listings {
-			s.names += maxNames // what could not be expanded may name anything
-			s.unclear(s.line)
-			return w
+		for field, err := range expand.FieldsSeq(config, node) {
+			if s.names++; err != nil || s.names > maxNames || s.listings > maxListings && s.listings > listings {
+				s.names += maxNames // what could not be expanded may name anything
+				s.unclear(s.line)
+				return w
+			}
+			names = append(names, field)
 		}
-		names = append(names, fields...)
 	}
 	w.names = slices.Compact(names)
 	w.vague = braced(node) || strings.HasPrefix(source, "~") && source != "~" && !strings.HasPrefix(source, "~/")

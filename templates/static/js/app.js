@@ -8,3 +8,6 @@ import "./content.js";
 import "./writing.js";
 import "./composer.js";
 import "./stream.js";
+
+// In a deferred script htmx would wait for a timer, and miss a click meanwhile.
+document.addEventListener("DOMContentLoaded", () => htmx.initialize());
