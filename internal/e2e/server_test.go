@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -225,7 +226,17 @@ func (s *server) do(method, path, body string, headers ...string) response {
 	var out bytes.Buffer
 	_, err = io.Copy(&out, got.Body)
 	s.must(err)
-	return response{got.StatusCode, got.Header, out.String()}
+	return response{got.StatusCode, got.Header, joinDeltas(out.String())}
+}
+
+var (
+	deltaRun  = regexp.MustCompile(`(data: \{"type":"TEXT_MESSAGE_CONTENT".*\n\n){2,}`)
+	deltaSeam = regexp.MustCompile(`"\}\n\ndata: \{"type":"TEXT_MESSAGE_CONTENT","messageId":"\w+","delta":"`)
+)
+
+// joinDeltas makes one AG-UI event of an answer's pieces, which timing alone divides.
+func joinDeltas(stream string) string {
+	return deltaRun.ReplaceAllStringFunc(stream, func(run string) string { return deltaSeam.ReplaceAllString(run, "") })
 }
 
 func (s *server) get(path string) response { return s.do("GET", path, "", "x-api-key", token) }
