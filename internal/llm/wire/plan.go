@@ -5,6 +5,8 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,23 +127,23 @@ func Encode[T, M any](p Plan, params Params, tools []T, messages []M) ([]byte, e
 	params["model"], params["stream"] = p.Model, true
 
 	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(params); err != nil {
+	if err := jsonv2.MarshalWrite(&body, params, bodyOptions); err != nil {
 		return nil, err
 	}
-	body.Truncate(body.Len() - len("}\n"))
+	body.Truncate(body.Len() - len("}"))
 	brace := body.Len()
-	err := encoder.Encode(struct {
+	err := jsonv2.MarshalWrite(&body, struct {
 		Tools    []T `json:"tools,omitempty"`
 		Messages []M `json:"messages"`
-	}{tools, messages})
+	}{tools, messages}, bodyOptions)
 	if err != nil {
 		return nil, err
 	}
 	body.Bytes()[brace] = ',' // joins the two objects
-	return body.Bytes()[:body.Len()-1], nil
+	return body.Bytes(), nil
 }
+
+var bodyOptions = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 
 func (p Plan) extra() map[string]any {
 	var extra map[string]any

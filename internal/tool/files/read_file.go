@@ -73,7 +73,7 @@ func read(ctx context.Context, env *tool.Env, node vfs.Node, args readArgs) (thr
 		source = io.TeeReader(file, digest)
 	}
 	page := pager{skip: args.Offset, limit: cmp.Or(args.Limit, defaultLimit), room: room(env), countRest: whole}
-	result, err := present(ctx, bufio.NewReaderSize(source, 32<<10), info.Size, &page)
+	result, err := present(ctx, bufio.NewReader(source), info.Size, &page)
 	if err == nil && whole {
 		_, err = io.Copy(io.Discard, source)
 		result.Seen = map[string]string{node.Real: hashText(digest)}
@@ -100,7 +100,7 @@ func present(ctx context.Context, file *bufio.Reader, size int64, page *pager) (
 		data, err := io.ReadAll(file)
 		return thread.Result{Text: "A picture (" + about + ").", Images: []llm.Image{{MIME: kind, Data: data}}, View: thread.View{Summary: "picture"}}, err
 	}
-	text := bufio.NewReaderSize(decoded(file), 32<<10)
+	text := bufio.NewReaderSize(decoded(file), max(sniffSize, 2*maxRow))
 	if head, _ := text.Peek(sniffSize); isBinary(head) || kind == "application/pdf" {
 		return thread.Result{Text: "This is a binary file (" + about + "), which cannot be shown as text.", View: thread.View{Summary: "binary"}}, nil
 	}
