@@ -9,7 +9,7 @@ require (
 	github.com/VictoriaMetrics/metrics v1.45.1
 	github.com/a-h/templ v0.3.1118
 	github.com/agnivade/levenshtein v1.2.2
-	github.com/alecthomas/chroma/v2 v2.27.0
+	github.com/alecthomas/chroma/v3 v3.1.1
 	github.com/andybalholm/cascadia v1.3.5
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bmatcuk/doublestar/v4 v4.10.9
@@ -49,8 +49,8 @@ require (
 	github.com/tidwall/pretty v1.4.0
 	github.com/tidwall/sjson v1.2.14
 	github.com/valyala/fasthttp v1.81.0
-	github.com/yuin/goldmark v1.8.8
-	go.yaml.in/yaml/v3 v3.0.6
+	github.com/yuin/goldmark/v2 v2.2.1
+	go.yaml.in/yaml/v4 v4.0.0
 	golang.org/x/crypto v0.62.0
 	golang.org/x/image v0.49.0
 	golang.org/x/net v0.65.0
@@ -100,6 +100,7 @@ require (
 	github.com/valyala/fastrand v1.1.0 // indirect
 	github.com/valyala/histogram v1.2.0 // indirect
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	github.com/yuin/goldmark v1.8.8 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
 	golang.org/x/mod v0.44.0 // indirect
 	golang.org/x/time v0.16.0 // indirect

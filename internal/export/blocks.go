@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
 
 	"deepagent/internal/markdown"
 )
@@ -99,7 +100,7 @@ func (t *typesetter) panel(f frame, colour colour, content func(frame)) {
 }
 
 func (t *typesetter) blocks(f frame, parent ast.Node) {
-	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range parent.Children() {
 		t.block(f, node)
 		t.space(f.gap)
 	}
@@ -107,7 +108,7 @@ func (t *typesetter) blocks(f frame, parent ast.Node) {
 
 func (t *typesetter) block(f frame, node ast.Node) {
 	switch node := node.(type) {
-	case *ast.Paragraph, *ast.TextBlock:
+	case *ast.Paragraph:
 		t.paragraph(f, t.inlines(nil, node, f.style)...)
 	case *ast.Heading:
 		t.heading(f, node)
@@ -121,14 +122,14 @@ func (t *typesetter) block(f frame, node ast.Node) {
 		t.blocks(f, node)
 	case *ast.List:
 		t.list(f, node, node.IsOrdered(), node.Start)
-	case *east.FootnoteList:
+	case *markdown.Footnotes:
 		t.space(2 * blockGap)
 		t.line(frame{x: f.x, width: f.width / 4}, rule)
 		t.keepFrom(len(t.rows) - 1)
 		t.space(blockGap)
 		f.style.size, f.style.colour = smallSize, muted
 		t.list(f, node, true, 1)
-	case *ast.FencedCodeBlock, *ast.CodeBlock:
+	case *ast.CodeBlock:
 		t.space(blockGap)
 		t.panel(f, wash, func(f frame) { t.code(f, node) })
 		t.space(blockGap + 2)
@@ -182,13 +183,10 @@ func (t *typesetter) list(f frame, list ast.Node, ordered bool, number int) {
 }
 
 func checkbox(item ast.Node) string {
-	if !item.HasChildren() {
-		return ""
-	}
-	switch box, ok := item.FirstChild().FirstChild().(*east.TaskCheckBox); {
+	switch status, ok := extension.TaskStatusOf(item); {
 	case !ok:
 		return ""
-	case box.IsChecked:
+	case status == extension.TaskStatusCompleted:
 		return "☑"
 	}
 	return "☐"

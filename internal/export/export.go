@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark/ast"
 	"golang.org/x/text/unicode/norm"
 
 	"deepagent/internal/markdown"
@@ -87,8 +86,8 @@ func verbatim(text string) string {
 // closeFence ends the code in which an answer was stopped, which would swallow the messages after it.
 func closeFence(text string) string {
 	document, source := markdown.Parse(text + "\n\nnext")
-	fence, ok := document.LastChild().(*ast.FencedCodeBlock)
-	if !ok {
+	fence := document.LastChild()
+	if !markdown.Fenced(fence) {
 		return text
 	}
 	opener := string(source[fence.Pos():])

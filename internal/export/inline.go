@@ -4,19 +4,22 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	east "github.com/yuin/goldmark/v2/extension/ast"
 
 	"deepagent/internal/markdown"
 )
 
 // inlines appends the styled text of a node's children.
 func (t *typesetter) inlines(spans []span, parent ast.Node, base style) []span {
-	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range parent.Children() {
 		look := base
 		switch node := node.(type) {
 		case *ast.Emphasis:
-			look.bold, look.italic = look.bold || node.Level == 2, look.italic || node.Level == 1
+			look.italic = true
+			spans = t.inlines(spans, node, look)
+		case *ast.Strong:
+			look.bold = true
 			spans = t.inlines(spans, node, look)
 		case *east.Strikethrough:
 			look.struck = true
@@ -31,7 +34,7 @@ func (t *typesetter) inlines(spans []span, parent ast.Node, base style) []span {
 			spans = append(spans, span{"[Image: " + cmp.Or(t.source.Text(node), "untitled") + "]", t.linked(node, base)})
 		case *markdown.Math:
 			spans = append(spans, formula(node.TeX, base)...)
-		case *east.FootnoteLink:
+		case *east.FootnoteReference:
 			look.colour = accent
 			spans = append(spans, span{strconv.Itoa(node.Index), look.raised(0.35)})
 		default:

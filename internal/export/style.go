@@ -1,6 +1,6 @@
 package export
 
-import "github.com/alecthomas/chroma/v2"
+import "github.com/alecthomas/chroma/v3"
 
 // Lengths are in points, on an A4 page.
 const (

@@ -3,7 +3,9 @@ package export
 import (
 	"slices"
 
-	east "github.com/yuin/goldmark/extension/ast"
+	east "github.com/yuin/goldmark/v2/extension/ast"
+
+	"deepagent/internal/markdown"
 )
 
 const (
@@ -13,14 +15,18 @@ const (
 
 // table sets a table. Columns that cannot fit side by side go on in another below it.
 func (t *typesetter) table(f frame, table *east.Table) {
-	columns := len(table.Alignments)
+	var aligns []east.Alignment
+	for cell := range table.FirstChild().Children() {
+		aligns = append(aligns, cell.(*east.TableCell).Alignment)
+	}
+	columns := len(aligns)
 	f.style.size = min(f.style.size, 9.3, max(7.5, 11.5-0.45*float64(columns)))
 	var cells [][][]glyph // by row, then column
-	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
+	for _, row := range markdown.Rows(table) {
 		look := f.style
 		look.bold = row.Kind() == east.KindTableHeader
 		var across [][]glyph
-		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
+		for cell := range row.Children() {
 			across = append(across, t.fonts.glyphs(t.inlines(nil, cell, look)))
 		}
 		cells = append(cells, across)
@@ -33,7 +39,7 @@ func (t *typesetter) table(f frame, table *east.Table) {
 			shown[i] = cells[i][from:to]
 		}
 		t.space(blockGap + 2)
-		t.grid(f, shown, table.Alignments[from:to])
+		t.grid(f, shown, aligns[from:to])
 		t.space(blockGap + 4)
 	}
 }

@@ -4,27 +4,26 @@ import (
 	"bytes"
 	"unicode"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 )
 
 // goldmark takes quadratic time or memory on some input, which a model stuck in
 // a loop does write. These guards keep it linear: past a limit, markup stays text.
 const (
-	maxDepth      = 32
-	maxFootnotes  = 500
-	maxReferences = 2000 // lines in one paragraph of link definitions
-	maxDelimiters = 512  // waiting to be paired
+	maxDepth       = 32
+	maxReferences  = 2000 // lines in one paragraph of link definitions
+	maxDelimiters  = 512  // waiting to be paired
+	maxBackslashes = 256  // at the end of a line
 )
 
 // allowance is what one parse may still spend.
 type allowance struct {
 	parser.Context
-	steps        int // on work that does not move the parse forward
-	footnotes    int
-	escapedPipes int
-	delimiters   int
+	steps      int // on work that does not move the parse forward
+	brackets   int // still open
+	delimiters int
 }
 
 func newAllowance(size int) *allowance {
@@ -33,71 +32,55 @@ func newAllowance(size int) *allowance {
 
 func left(pc parser.Context) *allowance { return pc.(*allowance) }
 
-// shallow keeps a container from nesting without end.
-type shallow struct{ parser.BlockParser }
+func linesOf(block ast.Node) []text.Segment { return block.(ast.BlockNode).Source() }
 
-func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+// depthGuard keeps containers from nesting without end, by taking the line that would open one as a paragraph.
+type depthGuard struct{ parser.BlockParser }
+
+func (depthGuard) Trigger() []byte { return []byte(">[-+*0123456789") }
+
+func (depthGuard) CanInterruptParagraph() bool { return true }
+
+func (p depthGuard) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	depth := 0
 	for node := parent; node != nil; node = node.Parent() {
 		depth++
 	}
-	if depth > maxDepth && parent.Kind() != ast.KindList {
+	if depth <= maxDepth || parent.Kind() == ast.KindList {
 		return nil, parser.NoChildren
 	}
 	return p.BlockParser.Open(parent, reader, pc)
 }
 
-type footnoteGuard struct{ parser.BlockParser }
-
-func (p footnoteGuard) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	if parent.Kind() != ast.KindDocument || left(pc).footnotes == maxFootnotes {
-		return nil, parser.NoChildren
-	}
-	node, state := p.BlockParser.Open(parent, reader, pc)
-	if node != nil {
-		left(pc).footnotes++
-	}
-	return node, state
-}
-
-// citationGuard charges for looking up a footnote.
-type citationGuard struct{ parser.InlineParser }
-
-func (p citationGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	budget := left(pc)
-	if line, _ := block.PeekLine(); budget.footnotes == 0 || budget.steps <= 0 || !bytes.Contains(line[:min(len(line), 3)], []byte("[^")) {
-		return nil
-	}
-	budget.steps -= parent.Lines().Len() + 4*budget.footnotes
-	return p.InlineParser.Parse(parent, block, pc)
-}
-
 type referenceGuard struct{ parser.ParagraphTransformer }
 
 func (t referenceGuard) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
-	if node.Lines().Len() <= maxReferences {
+	if len(node.Source()) <= maxReferences {
 		t.ParagraphTransformer.Transform(node, reader, pc)
 	}
 }
 
-// tableGuard refuses a table that would be mostly made-up cells, since short rows are filled out.
-type tableGuard struct{ parser.ParagraphTransformer }
+// paragraphGuard sets two kinds of paragraph as code. One is a table that would be mostly made-up cells,
+// since short rows are filled out. The other has a line that ends in a long run of backslashes,
+// which goldmark counts again after each piece of markup in the line.
+type paragraphGuard struct{}
 
-func (t tableGuard) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
-	lines, budget := node.Lines(), left(pc)
-	size, columns := 0, 0
-	for i := range lines.Len() {
-		segment := lines.At(i)
-		line := segment.Value(reader.Source())
-		size, columns = size+len(line), max(columns, bytes.Count(line, []byte("|")))
-		if bytes.IndexByte(line, '`') >= 0 {
-			escaped := bytes.Count(line, []byte(`\|`))
-			budget.escapedPipes += escaped
-			budget.steps -= escaped * budget.escapedPipes
+func (paragraphGuard) Transform(node *ast.Paragraph, reader text.Reader, _ parser.Context) {
+	lines := node.Source()
+	size, columns, backslashes := 0, 0, 0
+	for _, segment := range lines {
+		line := segment.Bytes(reader.Source())
+		size += len(line)
+		if len(bytes.Trim(line, "|-: \t\n")) == 0 {
+			columns = max(columns, bytes.Count(line, []byte("|")))
+		}
+		if line, ended := bytes.CutSuffix(line, []byte("\n")); ended {
+			backslashes = max(backslashes, len(line)-len(bytes.TrimRight(line, `\`)))
 		}
 	}
-	if columns > 0 && columns*lines.Len() <= 2*size && budget.steps > 0 {
-		t.ParagraphTransformer.Transform(node, reader, pc)
+	if columns*len(lines) > 2*size || backslashes > maxBackslashes {
+		code := ast.NewCodeBlock(ast.CodeBlockKindIndented, text.NewLinesFromSegments(lines))
+		node.Parent().ReplaceChild(node, code)
 	}
 }
 
@@ -110,7 +93,8 @@ func (p codeGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) 
 	}
 	node := p.InlineParser.Parse(parent, block, pc)
 	if unmatched, ok := node.(*ast.Text); ok {
-		left(pc).steps -= parent.Lines().At(parent.Lines().Len()-1).Stop - unmatched.Segment.Stop
+		lines := linesOf(parent)
+		left(pc).steps -= lines[len(lines)-1].Stop - unmatched.Value.Index().Stop
 	}
 	return node
 }
@@ -123,23 +107,29 @@ func (p linkGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) 
 	if budget.steps <= 0 {
 		return nil
 	}
-	line, _ := block.PeekLine()
-	node := p.InlineParser.Parse(parent, block, pc)
-	switch link := node.(type) {
-	case *ast.Link:
-		budget.steps -= parent.Lines().Len()/4 + 20*(len(link.Destination)+len(link.Title))
-	case *ast.Image:
-		budget.steps -= parent.Lines().Len()/4 + 20*(len(link.Destination)+len(link.Title))
-	case nil:
-		if bytes.HasPrefix(line, []byte("](")) {
-			budget.steps -= len(line)
+	switch block.Peek() {
+	case '[':
+		budget.brackets++
+	case '!':
+		if line, _ := block.PeekLine(); bytes.HasPrefix(line, []byte("![")) {
+			budget.brackets++
 		}
-		budget.steps -= parent.Lines().Len() / 4
+	case ']':
+		budget.brackets = max(budget.brackets-1, 0)
+		budget.steps -= len(linesOf(parent))/4 + budget.brackets
+	}
+	node := p.InlineParser.Parse(parent, block, pc)
+	switch source := block.Source(); link := node.(type) {
+	case *ast.Link:
+		budget.steps -= 20 * (len(link.Destination.Bytes(source)) + len(link.Title.Bytes(source)))
+	case *ast.Image:
+		budget.steps -= 20 * (len(link.Destination.Bytes(source)) + len(link.Title.Bytes(source)))
 	}
 	return node
 }
 
 func (p linkGuard) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
+	left(pc).brackets = 0
 	p.InlineParser.(parser.CloseBlocker).CloseBlock(parent, block, pc)
 }
 
@@ -151,7 +141,7 @@ func (p delimiterGuard) Parse(parent ast.Node, block text.Reader, pc parser.Cont
 	if budget.steps <= 0 {
 		return nil
 	}
-	if budget.delimiters >= maxDelimiters/2 && !pc.IsInLinkLabel() && unicode.IsSpace(block.PrecendingCharacter()) {
+	if budget.delimiters >= maxDelimiters/2 && !pc.IsInLinkLabel() && unicode.IsSpace(block.PrecedingCharacter()) {
 		budget.steps -= 20 * parent.ChildCount()
 		parser.ProcessDelimiters(nil, pc)
 	}
@@ -163,19 +153,5 @@ func (p delimiterGuard) Parse(parent ast.Node, block text.Reader, pc parser.Cont
 	}
 	budget.delimiters++
 	budget.steps -= budget.delimiters
-	return p.InlineParser.Parse(parent, block, pc)
-}
-
-// linkifyGuard passes on only words that could be an address, which is also much quicker.
-type linkifyGuard struct{ parser.InlineParser }
-
-func (p linkifyGuard) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
-	const longestMailbox = 66
-	line, _ := block.PeekLine()
-	word, _, _ := bytes.Cut(line[1:min(len(line), longestMailbox)], []byte(" "))
-	if bytes.IndexByte(word, '@') < 0 && !bytes.Contains(word, []byte("://")) && !bytes.Contains(word, []byte("ww.")) || left(pc).steps <= 0 {
-		return nil
-	}
-	left(pc).steps -= 2000
 	return p.InlineParser.Parse(parent, block, pc)
 }

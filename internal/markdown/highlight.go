@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v3"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
@@ -16,7 +16,6 @@ const (
 	maxHighlightedLine = 2000
 	patience           = 250 * time.Millisecond
 	patiencePerByte    = 10 * time.Microsecond
-	maxIdle            = 200 // empty tokens in a row, after which a lexer is going round in circles
 
 	cacheBytes = 4 << 20
 )
@@ -34,7 +33,7 @@ func Tokens(code, language string) []chroma.Token { return tokenise(code, lexerN
 func tokenise(code string, lexer chroma.Lexer) (tokens []chroma.Token) {
 	rest := code
 	defer func() {
-		_ = recover() // chroma panics on faults in a lexer's rules, which need only cost the colours
+		_ = recover() // chroma panics when a rule is faulty or too slow, which need only cost the colours
 		if rest != "" {
 			tokens = append(tokens, chroma.Token{Type: chroma.Text, Value: rest})
 		}
@@ -42,18 +41,18 @@ func tokenise(code string, lexer chroma.Lexer) (tokens []chroma.Token) {
 	if lexer == nil || !worthHighlighting(code) {
 		return nil
 	}
-	next, err := lexer.Tokenise(nil, code+"\n")
+	all, err := lexer.Tokenise(code + "\n")
 	if err != nil {
 		return nil
 	}
 	deadline := time.Now().Add(patience + time.Duration(len(code))*patiencePerByte)
-	for token, idle := next(), 0; token != chroma.EOF && rest != "" && idle < maxIdle && time.Now().Before(deadline); token = next() {
+	for token := range all {
 		token.Value = token.Value[:min(len(token.Value), len(rest))]
-		if !strings.HasPrefix(rest, token.Value) {
+		if rest == "" || !strings.HasPrefix(rest, token.Value) || time.Now().After(deadline) {
 			break
 		}
-		if idle++; token.Value != "" {
-			tokens, rest, idle = append(tokens, token), rest[len(token.Value):], 0
+		if token.Value != "" {
+			tokens, rest = append(tokens, token), rest[len(token.Value):]
 		}
 	}
 	return tokens

@@ -2,12 +2,13 @@ package markdown
 
 import (
 	"archive/zip"
+	"cmp"
 	_ "embed"
 	"path"
 	"strings"
 	"sync"
 
-	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v3"
 )
 
 // packedLexers holds chroma's lexers, and their licence. Importing its package
@@ -17,55 +18,30 @@ import (
 //go:embed lexers.zip
 var packedLexers string
 
-// lexerIndex finds lexers in constant time. chroma's registry takes 9 ms to miss.
-type lexerIndex struct {
-	byName map[string]chroma.Lexer
-	byFile map[string]chroma.Lexer // "makefile" or "*.go"
-}
-
-var lexers = sync.OnceValue(func() lexerIndex {
+var lexers = sync.OnceValue(func() *chroma.LexerRegistry {
 	archive, err := zip.NewReader(strings.NewReader(packedLexers), int64(len(packedLexers)))
 	if err != nil {
 		panic(err)
 	}
-	registry := chroma.NewLexerRegistry() // through which one lexer calls another
-	index := lexerIndex{map[string]chroma.Lexer{}, map[string]chroma.Lexer{}}
+	chroma.MatchTimeout = patience
+	registry := chroma.NewLexerRegistry()
 	for _, file := range archive.File {
 		if path.Ext(file.Name) == ".xml" {
-			lexer := registry.Register(chroma.MustNewXMLLexer(archive, file.Name))
-			claim(index.byName, lexer, lexer.Config().Name)
-			claim(index.byName, lexer, lexer.Config().Aliases...)
-			claim(index.byFile, lexer, lexer.Config().Filenames...)
+			registry.Register(chroma.MustNewXMLLexer(archive, file.Name))
 		}
 	}
-	return index
+	return registry
 })
-
-func claim(index map[string]chroma.Lexer, lexer chroma.Lexer, keys ...string) {
-	for _, key := range keys {
-		key = strings.ToLower(key)
-		if rival, ok := index[key]; !ok || (chroma.PrioritisedLexers{lexer, rival}).Less(0, 1) {
-			index[key] = lexer
-		}
-	}
-}
 
 // lexerNamed returns the lexer for a fence's language, or nil.
 func lexerNamed(language string) chroma.Lexer {
 	if language == "" || language == "text" {
 		return nil
 	}
-	if lexer, ok := lexers().byName[language]; ok {
-		return lexer
-	}
-	return lexerFor("." + language)
+	return lexers().Get(language)
 }
 
 // lexerFor returns the lexer for a file, or nil.
 func lexerFor(filename string) chroma.Lexer {
-	name := strings.ToLower(path.Base(filename))
-	if lexer, ok := lexers().byFile[name]; ok {
-		return lexer
-	}
-	return lexers().byFile["*"+path.Ext(name)]
+	return cmp.Or(lexers().Match(filename), lexers().Match(strings.ToLower(filename)))
 }

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 var (
@@ -26,22 +26,20 @@ type Math struct {
 func (*Math) Kind() ast.NodeKind { return kindMath }
 
 // Dump implements ast.Node.
-func (m *Math) Dump(source []byte, level int) { ast.DumpHelper(m, source, level, nil, nil) }
+func (m *Math) Dump([]byte) *ast.NodeDump { return ast.NewNodeDump(m, nil) }
 
 // MathBlock is a formula on lines of its own. Source.Code returns its TeX.
 type MathBlock struct {
 	ast.BaseBlock
+	tex    text.Lines
 	closer []byte // nil once it has been met
 }
 
 // Kind implements ast.Node.
 func (*MathBlock) Kind() ast.NodeKind { return kindMathBlock }
 
-// IsRaw implements ast.Node.
-func (*MathBlock) IsRaw() bool { return true }
-
 // Dump implements ast.Node.
-func (m *MathBlock) Dump(source []byte, level int) { ast.DumpHelper(m, source, level, nil, nil) }
+func (m *MathBlock) Dump([]byte) *ast.NodeDump { return ast.NewNodeDump(m, nil) }
 
 // closerOf returns what ends the formula that a line starts with, or "". It is as long as the opener.
 func closerOf(line []byte) string {
@@ -74,7 +72,7 @@ func (mathParser) Trigger() []byte { return []byte{'$', '\\'} }
 
 func (mathParser) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Node {
 	line, _ := block.PeekLine()
-	closer, before := closerOf(line), block.PrecendingCharacter()
+	closer, before := closerOf(line), block.PrecedingCharacter()
 	if closer == "" || line[0] == '$' && before == '$' || closer == "$" && before < 128 && util.IsAlphaNumeric(byte(before)) {
 		return nil
 	}
@@ -84,7 +82,9 @@ func (mathParser) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Nod
 	if !ok || util.IsBlank(tex) || closer == "$" && !betweenDollars(tex, block.Peek()) || closer == `\]` && !looksLikeTeX(tex) {
 		return nil
 	}
-	return &Math{TeX: strings.TrimSpace(string(tex)), Display: closer == "$$" || closer == `\]`}
+	node := &Math{TeX: strings.TrimSpace(string(tex)), Display: closer == "$$" || closer == `\]`}
+	node.Init(node)
+	return node
 }
 
 // readUntil reads past closer. It gives up at code or another opener, so no text is searched twice.
@@ -144,11 +144,12 @@ func (mathBlockParser) Open(_ ast.Node, reader text.Reader, pc parser.Context) (
 		return nil, parser.NoChildren
 	}
 	node := &MathBlock{}
+	node.Init(node)
 	if !closed {
 		node.closer = []byte(closer)
 	}
 	if start := segment.Start - segment.Padding + at + 2; !blank {
-		node.Lines().Append(text.NewSegment(start, start+len(tex)))
+		node.tex.AppendSegment(text.NewSegment(start, start+len(tex)))
 	}
 	reader.AdvanceToEOL()
 	return node, parser.NoChildren
@@ -158,11 +159,11 @@ func (mathBlockParser) Open(_ ast.Node, reader text.Reader, pc parser.Context) (
 func (mathBlockParser) Continue(node ast.Node, reader text.Reader, _ parser.Context) parser.State {
 	block := node.(*MathBlock)
 	line, segment := reader.PeekLine()
-	if block.closer == nil || util.IsBlank(line) && block.Lines().Len() > 0 {
+	if block.closer == nil || util.IsBlank(line) && len(block.tex.Segments()) > 0 {
 		return parser.Close
 	}
 	tex, _, closed := bytes.Cut(line, block.closer)
-	block.Lines().Append(text.NewSegment(segment.Start, segment.Start+len(tex)-segment.Padding))
+	block.tex.AppendSegment(text.NewSegment(segment.Start, segment.Start+len(tex)-segment.Padding))
 	if closed {
 		reader.Advance(len(tex) + len(block.closer))
 		return parser.Close

@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	east "github.com/yuin/goldmark/v2/extension/ast"
 )
 
 // Render returns Markdown as HTML that is safe to put in a page: it runs
@@ -31,7 +32,7 @@ type renderer struct {
 
 func (r renderer) blocks(parent ast.Node) []*element {
 	var blocks []*element
-	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range parent.Children() {
 		if block := r.block(node); block != nil {
 			blocks = append(blocks, block)
 		}
@@ -41,33 +42,44 @@ func (r renderer) blocks(parent ast.Node) []*element {
 
 func (r renderer) block(node ast.Node) *element {
 	switch node := node.(type) {
-	case *ast.Paragraph, *ast.TextBlock:
-		return &element{tag: "p", inner: r.inlines(nil, node, false)}
+	case *ast.Paragraph:
+		return &element{tag: "p", inner: r.inlines(checkbox(node), node, false)}
 	case *ast.Heading:
-		return &element{tag: "h" + strconv.Itoa(node.Level), inner: r.inlines(nil, node, false)}
+		return &element{tag: "h" + strconv.Itoa(node.Level), inner: r.inlines(checkbox(node), node, false)}
 	case *ast.ThematicBreak:
 		return &element{tag: "hr"}
 	case *ast.Blockquote:
 		return holding("blockquote", "", r.blocks(node)...)
 	case *ast.List:
 		return r.list(node)
-	case *ast.ListItem, *east.Footnote:
-		if first := node.FirstChild(); first != nil && first.FirstChild() != nil && first.FirstChild().Kind() == east.KindTaskCheckBox {
+	case *ast.ListItem, *east.FootnoteDefinition:
+		if extension.IsTask(node) {
 			return holding("li", ` class="task"`, r.blocks(node)...)
 		}
 		return holding("li", "", r.blocks(node)...)
-	case *ast.FencedCodeBlock, *ast.CodeBlock:
+	case *ast.CodeBlock:
 		return r.code(node)
 	case *MathBlock:
 		return r.formula(node)
 	case *east.Table:
 		return r.table(node)
-	case *east.FootnoteList:
+	case *Footnotes:
 		if !r.streaming { // their numbers are not known until the end
 			return holding("ol", ` class="footnotes"`, r.blocks(node)...)
 		}
 	}
 	return nil
+}
+
+// checkbox returns the box that the first block of a task starts with.
+func checkbox(block ast.Node) []byte {
+	switch status, ok := extension.TaskStatusOf(block.Parent()); {
+	case !ok || block.PreviousSibling() != nil:
+		return nil
+	case status == extension.TaskStatusCompleted:
+		return []byte(`<input type="checkbox" aria-label="Done" disabled checked> `)
+	}
+	return []byte(`<input type="checkbox" aria-label="To do" disabled> `)
 }
 
 func (r renderer) list(list *ast.List) *element {
@@ -82,8 +94,8 @@ func (r renderer) list(list *ast.List) *element {
 
 // growing reports whether a stream may yet add lines to a block of code or maths.
 func (r renderer) growing(block ast.Node) bool {
-	lines := block.Lines()
-	return r.streaming && (lines.Len() == 0 || lines.At(lines.Len()-1).Stop >= len(r.Source))
+	lines := rawLines(block).Segments()
+	return r.streaming && (len(lines) == 0 || lines[len(lines)-1].Stop >= len(r.Source))
 }
 
 func (r renderer) code(block ast.Node) *element {
@@ -109,11 +121,15 @@ func (r renderer) formula(block *MathBlock) *element {
 
 func (r renderer) table(table *east.Table) *element {
 	var rows []*element
-	for row, tag := table.FirstChild(), "th"; row != nil; row, tag = row.NextSibling(), "td" {
+	for _, row := range Rows(table) {
+		tag := "td"
+		if row.Kind() == east.KindTableHeader {
+			tag = "th"
+		}
 		var cells []byte
-		for cell, column := row.FirstChild(), 0; cell != nil; cell, column = cell.NextSibling(), column+1 {
+		for cell := range row.Children() {
 			cells = append(append(cells, '<'), tag...)
-			if align := table.Alignments[column]; align != east.AlignNone {
+			if align := cell.(*east.TableCell).Alignment; align != east.AlignNone {
 				cells = append(cells, attribute("class", "align-"+align.String())...)
 			}
 			cells = append(r.inlines(append(cells, '>'), cell, false), "</"+tag+">"...)
@@ -125,11 +141,12 @@ func (r renderer) table(table *east.Table) *element {
 }
 
 func (r renderer) inlines(out []byte, parent ast.Node, inLink bool) []byte {
-	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range parent.Children() {
 		switch node := node.(type) {
 		case *ast.Emphasis:
-			tag := [...]string{1: "em>", 2: "strong>"}[node.Level]
-			out = append(r.inlines(append(out, "<"+tag...), node, inLink), "</"+tag...)
+			out = append(r.inlines(append(out, "<em>"...), node, inLink), "</em>"...)
+		case *ast.Strong:
+			out = append(r.inlines(append(out, "<strong>"...), node, inLink), "</strong>"...)
 		case *east.Strikethrough:
 			out = append(r.inlines(append(out, "<del>"...), node, inLink), "</del>"...)
 		case *ast.CodeSpan:
@@ -144,13 +161,7 @@ func (r renderer) inlines(out []byte, parent ast.Node, inLink bool) []byte {
 				class = "math display"
 			}
 			out = fmt.Appendf(out, `<span class="%s">%s</span>`, class, html.EscapeString(node.TeX))
-		case *east.TaskCheckBox:
-			if node.IsChecked {
-				out = append(out, `<input type="checkbox" aria-label="Done" disabled checked> `...)
-			} else {
-				out = append(out, `<input type="checkbox" aria-label="To do" disabled> `...)
-			}
-		case *east.FootnoteLink:
+		case *east.FootnoteReference:
 			out = fmt.Appendf(out, `<sup class="footnote">%d</sup>`, node.Index)
 		default:
 			out = appendProse(out, r.Text(node))
@@ -164,8 +175,8 @@ func (r renderer) link(out []byte, link ast.Node, inLink bool) []byte {
 	linked := target != nil && !inLink
 	if linked {
 		out = append(out, "<a"+attribute("href", target.String())...)
-		if inline, ok := link.(*ast.Link); ok && len(inline.Title) > 0 {
-			out = append(out, attribute("title", unescape(inline.Title))...)
+		if inline, ok := link.(*ast.Link); ok && !inline.Title.IsEmpty() {
+			out = append(out, attribute("title", r.decoded(inline.Title))...)
 		}
 		if target.IsAbs() {
 			out = append(out, ` target="_blank" rel="noopener noreferrer"`...)

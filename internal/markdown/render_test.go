@@ -12,12 +12,14 @@ const outside = ` target="_blank" rel="noopener noreferrer"`
 
 func TestRender(t *testing.T) {
 	for source, want := range map[string]string{
-		"\uFEFF# Hi *there*\r\na\r\nb":         "<h1>Hi <em>there</em></h1><p>a<br>b</p>",
-		`<b id="x">a</b> &lt; \&amp; ~1 ~~b~~`: "<p>&lt;b id=&#34;x&#34;&gt;a&lt;/b&gt; &lt; &amp;amp; ~1 <del>b</del></p>",
-		"<script>\n**a**\n</script>":           "<p>&lt;script&gt;<br><strong>a</strong><br>&lt;/script&gt;</p>",
-		`[a](https://a.example/?x="y" "t")`:    `<p><a href="https://a.example/?x=%22y%22" title="t"` + outside + ">a</a></p>",
-		"see www.a.example or b@a.example":     `<p>see <a href="http://www.a.example"` + outside + `>www.a.example</a> or <a href="mailto:b@a.example"` + outside + ">b@a.example</a></p>",
-		`[a](/chat/1) [b](/\\b.example)`:       `<p><a href="/chat/1">a</a> <a href="/%5Cb.example">b</a></p>`,
+		"\uFEFF# Hi *there*\r\na\r\nb":                   "<h1>Hi <em>there</em></h1><p>a<br>b</p>",
+		`<b id="x">a</b> &lt; \&amp; ~1 ~~b~~`:           "<p>&lt;b id=&#34;x&#34;&gt;a&lt;/b&gt; &lt; &amp;amp; ~1 <del>b</del></p>",
+		"<script>\n**a**\n</script>":                     "<p>&lt;script&gt;<br><strong>a</strong><br>&lt;/script&gt;</p>",
+		`[a](https://a.example/?x="y" "t")`:              `<p><a href="https://a.example/?x=%22y%22" title="t"` + outside + ">a</a></p>",
+		"see www.a.example or b@a.example":               `<p>see <a href="http://www.a.example"` + outside + `>www.a.example</a> or <a href="mailto:b@a.example"` + outside + ">b@a.example</a></p>",
+		"见 http://a.example/?b&c。好":                      `<p>见 <a href="http://a.example/?b&amp;c"` + outside + ">http://a.example/?b&amp;c</a>。好</p>",
+		"[^b][^a]\n\n[^a]: 1\n[^b]: 2\n[^b]: 3\n[^c]: 4": `<p><sup class="footnote">1</sup><sup class="footnote">2</sup></p><ol class="footnotes"><li><p>2</p></li><li><p>1</p></li></ol>`,
+		`[a](/chat/1) [b](/\\b.example)`:                 `<p><a href="/chat/1">a</a> <a href="/%5Cb.example">b</a></p>`,
 		"[a](JavaScript:x) [b](java&#9;script:x) [c](data:text/html,x) [d](//d.example) <vbscript:x>": "<p>a b c d vbscript:x</p>",
 		"![a][1] ![b](data:image/png,x)\n\n[1]: http://u@i.example/p":                                 `<p><button type="button" class="remote-image" data-src="http://u@i.example/p" data-alt="a">Load image from i.example: a</button> b</p>`,
 		"3. a\n\n4. [x] b":               `<ol start="3"><li><p>a</p></li><li class="task"><p><input type="checkbox" aria-label="Done" disabled checked> b</p></li></ol>`,
@@ -77,6 +79,14 @@ func TestALexerThatLoopsIsStopped(t *testing.T) {
 	}
 }
 
+func TestEveryPackedLexerLoads(t *testing.T) {
+	for _, lexer := range lexers().All() {
+		if _, err := lexer.Tokenise("a"); err != nil {
+			t.Errorf("%s: %v", lexer.Config().Name, err)
+		}
+	}
+}
+
 func textOf(root *html.Node) (text string) {
 	for node := range root.Descendants() {
 		if node.Type == html.TextNode {
@@ -101,18 +111,39 @@ func TestTheCacheIsBounded(t *testing.T) {
 // pathological returns inputs of about this size that are known to hurt Markdown parsers.
 func pathological(size int) map[string]string {
 	inputs := map[string]string{
-		"wide table": strings.Repeat("|a", size/8) + "\n" + strings.Repeat("|-", size/8) + "\n" + strings.Repeat("b\n", size/4),
-		"references": "[a]: http://a.example/" + strings.Repeat("a", size/2) + "\n\n" + strings.Repeat("[a] ", size/8),
-		"pipes":      "a\n-|\n" + strings.Repeat("`\\|`\n", size/5),
-		"emphasis":   strings.Repeat("*a **a ", size/14) + strings.Repeat(" a** a*", size/14),
+		"wide table":        strings.Repeat("|a", size/8) + "\n" + strings.Repeat("|-", size/8) + "\n" + strings.Repeat("b\n", size/4),
+		"references":        "[a]: http://a.example/" + strings.Repeat("a", size/2) + "\n\n" + strings.Repeat("[a] ", size/8),
+		"pipes":             "a\n-|\n" + strings.Repeat("`\\|`\n", size/5),
+		"backslashes":       strings.Repeat("`a` ", size/8) + strings.Repeat(`\`, size/2) + "\nb",
+		"links in brackets": strings.Repeat("[", size/2) + strings.Repeat("[a](b)", size/12),
+		"emphasis":          strings.Repeat("*a **a ", size/14) + strings.Repeat(" a** a*", size/14),
 	}
 	for _, unit := range []string{
 		">", "> - ", "- ", "1. ", "[", "[a](", "[a](<", "[a]\n", "[a]: b\n", "[^a]: b\n", "[^a]: ", "![[]()", "]([\n", "*a_ ", "a_", "**a ", "~~a ", "`", "`a``",
-		"$a ", `\(`, "\\[\n", "$$\n", "<a ", "a@b.", "http://a.b/(", "&#", "a\n", "-\n", "|\n", " ", "\t>", "```\n", "[a](b '",
+		"$a ", `\(`, "\\[\n", "$$\n", "<a ", "a@b.", "http://a.b/(", "&#", "a\n", "-\n", "|\n", " ", "\t>", "```\n", "[a](b '", `(www.a.b\`,
 	} {
 		inputs[unit] = strings.Repeat(unit, size/len(unit)) + "x"
 	}
 	return inputs
+}
+
+func TestWhatIsTooCostlyToParseStaysText(t *testing.T) {
+	for _, name := range []string{"wide table", "backslashes"} {
+		source := pathological(2000)[name]
+		if got := textOf(parseInto(t, newContainer(), Render(source))); got != strings.TrimSpace(source) {
+			t.Errorf("%s became %q", name, got)
+		}
+	}
+	for _, unit := range []string{">", "- ", "1. ", "[^a]: "} {
+		document, _ := Parse("[^a]\n\n" + strings.Repeat(unit, 1000) + "x")
+		depth := 0
+		for node := document; node != nil; node = node.LastChild() {
+			depth++
+		}
+		if depth > maxDepth+5 {
+			t.Errorf("%q nested %d deep", unit, depth)
+		}
+	}
 }
 
 func TestOutputGrowsNoFasterThanInput(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	east "github.com/yuin/goldmark/v2/extension/ast"
 )
 
 // telling is how much of an unfinished line shows what kind of block it starts.
@@ -18,7 +18,7 @@ type window struct {
 }
 
 func (w window) closedFence(node ast.Node) bool {
-	return node.Kind() == ast.KindFencedCodeBlock && !w.growing(node)
+	return Fenced(node) && !w.growing(node)
 }
 
 func (w window) lineStart(at int) int { return bytes.LastIndexByte(w.Source[:at], '\n') + 1 }
@@ -26,13 +26,8 @@ func (w window) lineStart(at int) int { return bytes.LastIndexByte(w.Source[:at]
 // startOf returns the start of a block's first line, or false if it starts in mid-line.
 func (w window) startOf(node ast.Node) (int, bool) {
 	at := node.Pos()
-	switch node.(type) {
-	case *east.Table:
-		at = node.FirstChild().Pos()
-	case *ast.Paragraph, *ast.Heading:
-		if node.Lines().Len() > 0 {
-			at = min(at, node.Lines().At(0).Start)
-		}
+	if node.Kind() == ast.KindParagraph { // goldmark gives one of a single line no position
+		at = linesOf(node)[0].Start
 	}
 	if at < 0 || at > len(w.Source) {
 		return 0, false
@@ -70,10 +65,11 @@ func (s *Stream) settle(w window, nodes []ast.Node) {
 	case *ast.List:
 		s.settleChildren(w, node, shown)
 	case *east.Table:
-		if base := s.base; s.settleChildren(w, node, shown.last().last()) && s.head == nil {
-			s.head = slices.Clone(s.text[base : w.lineStart(node.FirstChild().NextSibling().Pos())+w.shift])
+		body, ok := node.LastChild().(*east.TableBody)
+		if base := s.base; ok && s.settleChildren(w, body, shown.last().last()) && s.head == nil {
+			s.head = slices.Clone(s.text[base : w.lineStart(body.Pos())+w.shift])
 		}
-	case *ast.FencedCodeBlock:
+	case *ast.CodeBlock:
 		s.settleLines(w, node, shown.last().last())
 	}
 }
@@ -88,15 +84,15 @@ func (s *Stream) settleChildren(w window, parent ast.Node, shown *element) bool 
 	return false
 }
 
-func (s *Stream) settleLines(w window, fence *ast.FencedCodeBlock, shown *element) {
-	lines := fence.Lines()
-	if lines.Len() < 2 || !w.growing(fence) {
+func (s *Stream) settleLines(w window, fence *ast.CodeBlock, shown *element) {
+	lines := fence.Value.Segments()
+	if len(lines) < 2 || !Fenced(fence) || !w.growing(fence) {
 		return
 	}
 	if s.head == nil {
-		s.head = slices.Clone(s.text[s.base : w.lineStart(lines.At(0).Start)+w.shift])
+		s.head = slices.Clone(s.text[s.base : w.lineStart(lines[0].Start)+w.shift])
 	}
-	last := lines.At(lines.Len() - 1)
-	open := appendEscaped(nil, string(bytes.TrimSuffix(last.Value(w.Source), []byte("\n"))))
+	last := lines[len(lines)-1]
+	open := appendEscaped(nil, string(bytes.TrimSuffix(last.Bytes(w.Source), []byte("\n"))))
 	s.base, shown.settled = w.lineStart(last.Start)+w.shift, len(shown.inner)-len(open)
 }

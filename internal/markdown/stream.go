@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/v2/ast"
 )
 
 const (
@@ -113,7 +113,7 @@ func (s *Stream) render() bool {
 	s.parsed += len(w.Source)
 	var nodes []ast.Node
 	var blocks []*element
-	for node := w.parse().FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range w.parse().Children() {
 		if block := w.block(node); block != nil {
 			nodes, blocks = append(nodes, node), append(blocks, block)
 		}
