@@ -85,7 +85,7 @@ func (l *linker) add(module string) error {
 // browser takes several times as long over a reference into the sprite.
 var shapes = sync.OnceValue(func() map[string]string {
 	byName := map[string]string{}
-	for _, symbol := range strings.Split(string(concatenated("static/vendor/lucide-1.94.0/icons.svg")), `<symbol id="`)[1:] {
+	for _, symbol := range strings.Split(string(concatenated("static/vendor/lucide-1.99.0/icons.svg")), `<symbol id="`)[1:] {
 		name, rest, _ := strings.Cut(symbol, `"`)
 		_, rest, _ = strings.Cut(rest, ">")
 		byName[name], _, _ = strings.Cut(rest, "</symbol>")

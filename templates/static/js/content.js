@@ -57,8 +57,8 @@ function once(load) {
 const loaded = (element) => new Promise((done) => (document.body.appendChild(element).onload = done));
 
 const loadKatex = once(() => Promise.all([
-  loaded(make("link", { rel: "stylesheet", href: asset("vendor/katex-0.19.6/katex.min.css") })),
-  loaded(make("script", { src: asset("vendor/katex-0.19.6/katex.min.js") })),
+  loaded(make("link", { rel: "stylesheet", href: asset("vendor/katex-0.19.15/katex.min.css") })),
+  loaded(make("script", { src: asset("vendor/katex-0.19.15/katex.min.js") })),
 ]));
 
 /** @param {HTMLElement} element */

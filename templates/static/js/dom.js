@@ -40,7 +40,7 @@ export function icon(name) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   svg.classList.add("icon");
   svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(svg.namespaceURI, "use")).setAttribute("href", asset(`vendor/lucide-1.94.0/icons.svg#${name}`));
+  svg.appendChild(document.createElementNS(svg.namespaceURI, "use")).setAttribute("href", asset(`vendor/lucide-1.99.0/icons.svg#${name}`));
   return svg;
 }
 
