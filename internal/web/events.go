@@ -20,7 +20,7 @@ import (
 const (
 	// frame is the least time between two drawings. What comes meanwhile is drawn
 	// together, so a fast model costs the browser no more than a slow one.
-	frame     = 50 * time.Millisecond
+	frame     = 80 * time.Millisecond
 	heartbeat = 15 * time.Second
 	// nudgePause is the least time between two nudges, each of which the tab answers with a request.
 	nudgePause = 500 * time.Millisecond

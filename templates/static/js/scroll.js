@@ -16,7 +16,7 @@ export function follow() {
 }
 
 function settle() {
-  if (following && $("#turns")) scroller.scrollTop = scroller.scrollHeight;
+  if (following && gap() > 0 && $("#turns")) scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
   showJump();
 }
@@ -34,8 +34,14 @@ function notice() {
   lastTop = scroller.scrollTop;
 }
 
+/** Follows what has just been added. Left to the observer, each scroll costs a second frame for its event. */
+export function keepUp() {
+  notice();
+  settle();
+}
+
 if (scroller) {
-  const observer = new ResizeObserver(() => (notice(), settle()));
+  const observer = new ResizeObserver(keepUp);
   observer.observe(scroller);
   observer.observe($("#column"));
   scroller.addEventListener("scroll", () => (notice(), showJump()), { passive: true });
