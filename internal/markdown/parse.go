@@ -23,7 +23,7 @@ var dialect = sync.OnceValue(func() parser.Parser {
 	return parser.New(
 		parser.WithDefaultParsers(false),
 		// These have goldmark's own priorities, which the lists below are placed around.
-		parser.WithExtensions(extension.TableParser, extension.TaskListItemParser, extension.FootnoteParser, linkifier()),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewTaskListItemParser(), extension.NewFootnoteParser(), linkifier()),
 		parser.WithBlockParsers(inOrder[parser.BlockParser](0,
 			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), depthGuard{parser.NewParagraphParser()},
 			parser.NewListParser(), parser.NewListItemParser(), parser.NewCodeBlockParser(), parser.NewATXHeadingParser(),

@@ -32,7 +32,7 @@ type renderer struct {
 
 func (r renderer) blocks(parent ast.Node) []*element {
 	var blocks []*element
-	for node := range parent.Children() {
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		if block := r.block(node); block != nil {
 			blocks = append(blocks, block)
 		}
@@ -127,7 +127,7 @@ func (r renderer) table(table *east.Table) *element {
 			tag = "th"
 		}
 		var cells []byte
-		for cell := range row.Children() {
+		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
 			cells = append(append(cells, '<'), tag...)
 			if align := cell.(*east.TableCell).Alignment; align != east.AlignNone {
 				cells = append(cells, attribute("class", "align-"+align.String())...)
@@ -141,7 +141,7 @@ func (r renderer) table(table *east.Table) *element {
 }
 
 func (r renderer) inlines(out []byte, parent ast.Node, inLink bool) []byte {
-	for node := range parent.Children() {
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		switch node := node.(type) {
 		case *ast.Emphasis:
 			out = append(r.inlines(append(out, "<em>"...), node, inLink), "</em>"...)

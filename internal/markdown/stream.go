@@ -113,7 +113,7 @@ func (s *Stream) render() bool {
 	s.parsed += len(w.Source)
 	var nodes []ast.Node
 	var blocks []*element
-	for node := range w.parse().Children() {
+	for node := w.parse().FirstChild(); node != nil; node = node.NextSibling() {
 		if block := w.block(node); block != nil {
 			nodes, blocks = append(nodes, node), append(blocks, block)
 		}
