@@ -79,6 +79,9 @@ func (b *batch) wait(ctx context.Context) error {
 		} else if errors.Is(out.err, errPaused) || out.err != nil && ctx.Err() != nil {
 			return nil //nolint:nilerr // the call stays open, to be resumed or abandoned
 		}
+		if cause, ok := errors.AsType[brokenOff](out.err); ok {
+			return cause.error
+		}
 		return b.finish(ctx, out)
 	}
 }

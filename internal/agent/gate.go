@@ -22,8 +22,14 @@ func (b *batch) advance(ctx context.Context, call *thread.Call, itsTurn bool) er
 		return nil
 	}
 	b.checked[call.ID] = true
-	action, ask, err := b.examine(ctx, call)
+	consent, err := b.consent(ctx)
+	if err != nil {
+		return err // the call is not at fault, so it stays open until the database is back
+	}
+	action, ask, err := b.examine(ctx, call, consent)
 	switch {
+	case ctx.Err() != nil:
+		return nil //nolint:nilerr // nor is it at fault for a plan that was cut short
 	case ask != nil:
 		defer b.forward(ask)
 		return b.log.Append(ask)
@@ -69,8 +75,8 @@ func outOfMode(mode thread.Mode) error {
 }
 
 // examine plans a call, and returns what must be asked before it runs or why it cannot.
-func (b *batch) examine(ctx context.Context, call *thread.Call) (tool.Action, *thread.Asked, error) {
-	policy, err := b.policyFor(ctx, call)
+func (b *batch) examine(ctx context.Context, call *thread.Call, consent Consent) (tool.Action, *thread.Asked, error) {
+	policy, err := b.policyFor(call, consent)
 	if err != nil {
 		return tool.Action{}, nil, err
 	}
@@ -103,16 +109,17 @@ func (b *batch) examine(ctx context.Context, call *thread.Call) (tool.Action, *t
 
 func nextAskID(call *thread.Call) string { return fmt.Sprint(call.ID, "-", len(call.Asked)+1) }
 
+func (b *batch) consent(ctx context.Context) (Consent, error) {
+	if b.Consent == nil {
+		return Consent{Mode: b.Mode}, nil
+	}
+	return b.Consent(ctx)
+}
+
 // policyFor adds what the user has said to the configured rules, and refuses a
 // call that the mode rules out.
-func (b *batch) policyFor(ctx context.Context, call *thread.Call) (permission.Policy, error) {
-	consent, policy := Consent{Mode: b.Mode}, b.Policy
-	if b.Consent != nil {
-		var err error
-		if consent, err = b.Consent(ctx); err != nil {
-			return policy, fmt.Errorf("This call was not run, because the user's permissions cannot be read: %w", err)
-		}
-	}
+func (b *batch) policyFor(call *thread.Call, consent Consent) (permission.Policy, error) {
+	policy := b.Policy
 	for _, mode := range []thread.Mode{b.Mode, consent.Mode} {
 		if mode == thread.Ask || mode == thread.Plan && !b.tools[call.Name].ReadOnly {
 			return policy, outOfMode(mode)

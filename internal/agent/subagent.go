@@ -23,6 +23,10 @@ const MostSubagents = 8
 // again when they have answered, and the subagent goes on from its own log.
 var errPaused = errors.New("paused")
 
+// brokenOff is a subagent's failure to use the database. It interrupts the parent's
+// run too, so that both go on later, instead of failing the call.
+type brokenOff struct{ error }
+
 // Subagent is an agent that another can hand a task to.
 type Subagent struct {
 	Name, Description string
@@ -71,7 +75,7 @@ func (r *run) planTask(_ context.Context, env *tool.Env, args TaskArgs) (tool.Ac
 			err = open(log, args.Description, shared, answers)
 		}
 		if err != nil {
-			return thread.Result{}, err
+			return thread.Result{}, brokenOff{err}
 		}
 		return r.supervise(ctx, subagent, env.Call, log)
 	}}, nil
@@ -109,7 +113,7 @@ func (r *run) supervise(ctx context.Context, subagent Subagent, call string, log
 		err = log.Append(end)
 	}
 	if err != nil {
-		return thread.Result{}, err
+		return thread.Result{}, brokenOff{err}
 	}
 	state := log.State()
 	result := thread.Result{Text: state.Answer, View: thread.View{Files: state.ChangedSince(0)}, State: state.Values.PatchFrom(state.Inherited)}

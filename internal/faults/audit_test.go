@@ -120,8 +120,7 @@ func (a *audit) result(call *thread.Call, result *thread.ToolFinished) string {
 	case strings.Contains(result.Text, "its outcome is unknown"):
 		a.counts["outcomes reported as unknown"]++
 	case result.Failed:
-		a.counts["failed calls"]++
-		a.t.Logf("%s failed: %s", call.Name, result.Text)
+		return "a call that a fault made fail"
 	case entryOf(call) != "" && a.ledger.count(entryOf(call)) == 0:
 		return "a success that the ledger never saw"
 	}

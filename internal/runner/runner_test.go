@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"deepagent/internal/agent"
 	"deepagent/internal/llm"
 	"deepagent/internal/store"
 	"deepagent/internal/testkit/expect"
@@ -108,6 +109,17 @@ func TestAReplyCutOffByShutdownIsAskedForAgain(t *testing.T) {
 	close(r.release)
 	expect.Same(t, len(r.run(thread.Done).Items), 1)
 	r.heard("go")
+}
+
+func TestACallWhoseCheckIsCutOffByShutdownStaysOpen(t *testing.T) {
+	r := newRig(t).does(call("count"))
+	r.base.Consent = func(ctx context.Context) (agent.Consent, error) { return agent.Consent{}, r.hold(ctx, "consent") }
+	r.post(said("go"))
+	receive(t, r.reached)
+	r.restart()
+	close(r.release)
+	r.run(thread.Done)
+	expect.Same(t, r.last().Results, []string{"1"})
 }
 
 func TestMailForAClosedRunnerIsTakenUpAtOnce(t *testing.T) {
