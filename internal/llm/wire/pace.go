@@ -10,7 +10,7 @@ import (
 const (
 	// crowd is how many calls may stream at once before their reads are paced.
 	crowd = 16
-	// beat is the page's frame, so pacing is never seen there.
+	// beat is shorter than the page's frame, so pacing is hardly seen there.
 	beat = 50 * time.Millisecond
 	// promptReads of each response are never paced, which covers its first token.
 	promptReads = 4
