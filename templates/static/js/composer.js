@@ -20,7 +20,8 @@ let sending = Promise.resolve();
 
 /** @param {HTMLTextAreaElement} area */
 function fit(area) {
-  // Measuring lays the whole text out again, and a long one fills the field anyway.
+  // Measuring lays the whole page out again. An empty field needs none, and a long text fills it anyway.
+  if (!area.value) return void (area.style.height = "");
   if (area.value.length > 10_000) return void (area.style.height = "100vh");
   area.style.height = "auto";
   area.style.height = `${area.scrollHeight}px`;

@@ -52,7 +52,7 @@ if (scroller) {
   });
   action("jump", follow);
   keepPlaceAbove();
-  settle();
+  if ($("#turns")) settle();
 }
 
 /** Keeps the same text in view when earlier turns arrive above it. */

@@ -4,6 +4,7 @@ import { $, address, make, onHtmx } from "./dom.js";
 
 const holders = 3;
 const pollMillis = 1500;
+const restMillis = 300;
 
 const tabs = new BroadcastChannel(`deepagent${address("")}`);
 const me = crypto.getRandomValues(new Uint32Array(2)).join();
@@ -63,4 +64,5 @@ onHtmx("finally:request", ({ ctx }, link) => {
   if (link.parentElement?.id === "stream" && ctx.response?.status !== 200) setTimeout(() => link.isConnected && connect(), 2 * pollMillis);
 });
 
-claim();
+// A new chat has nothing to follow yet, so the page comes first.
+setTimeout(claim, $("#new-chat") ? restMillis : 0);
