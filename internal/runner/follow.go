@@ -105,7 +105,7 @@ func (f *Follower) read(ctx context.Context, at *cursor) (update thread.Update, 
 		at.seq, at.copy = update.Events[len(update.Events)-1].Seq, copied{}
 	}
 	switch {
-	case f.runner.driver(f.root.key) != nil:
+	case f.Here():
 	case f.Stalled():
 		update.Draft.Wait.For = Stalled
 	case f.runner.relay.peers.Load():
@@ -114,10 +114,13 @@ func (f *Follower) read(ctx context.Context, at *cursor) (update thread.Update, 
 	return update, err
 }
 
+// Here reports whether this process is running the thread.
+func (f *Follower) Here() bool { return f.runner.driver(f.root.key) != nil }
+
 // Stalled reports whether the thread's run broke off here for want of its
 // database, and has yet to be taken up again.
 func (f *Follower) Stalled() bool {
-	return f.runner.trouble.recent(f.root.key) && f.runner.driver(f.root.key) == nil
+	return f.runner.trouble.recent(f.root.key) && !f.Here()
 }
 
 func (f *Follower) journal(key string) *journal {

@@ -137,7 +137,7 @@ func (s *pageStream) stillAllowed() error {
 
 // stillThere ends the stream of a chat that was deleted.
 func (s *pageStream) stillThere() error {
-	if s.chat.Key == "" {
+	if s.chat.Key == "" || s.follower.Here() {
 		return nil
 	}
 	_, err := s.Store.ThreadByKey(s.ctx, s.chat.Key)
