@@ -74,8 +74,9 @@ func sized(b *testing.B, kind string, size int) {
 			b.Run(fmt.Sprint(size), func(b *testing.B) {
 				s := c.open(b)
 				median(b, "ms", s.timed(fmt.Sprint(kind, " ", size), 1))
-				_, resident := s.used()
-				b.ReportMetric(resident, "MB")
+				if _, resident := s.used(); c.door != "command" { // which is a process of its own
+					b.ReportMetric(resident, "MB")
+				}
 			})
 		}
 	})

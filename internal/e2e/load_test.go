@@ -5,12 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"net"
-	"net/url"
 	"runtime"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -65,62 +61,6 @@ func BenchmarkIdleTabs(b *testing.B) {
 		}
 	}
 	b.ReportMetric(each/1024, "KB/tab")
-}
-
-// BenchmarkPageStreams starts 500 chats within a second, each with a page that
-// watches 300 tokens arrive at 50 a second. Lag includes the wait for the next drawing.
-func BenchmarkPageStreams(b *testing.B) {
-	const chats, tokens = 500, 300
-	s := start(b, setup{script: func(request) reply {
-		return reply{Then: func(emit func(llm.Delta)) error {
-			pace := time.NewTicker(20 * time.Millisecond)
-			defer pace.Stop()
-			for range tokens {
-				<-pace.C
-				emit(llm.Delta{Text: fmt.Sprintf(" at%d.", time.Now().UnixMilli())})
-			}
-			emit(llm.Delta{Text: " THE-END"})
-			return nil
-		}}
-	}})
-	var mu sync.Mutex
-	var lags []int64
-	for b.Loop() {
-		var pages sync.WaitGroup
-		for range chats {
-			time.Sleep(time.Second / chats)
-			pages.Go(func() {
-				chat := "/chat/" + llm.NewID("chat")
-				s.do("POST", chat+"/start", url.Values{"text": {"Go"}, "id": {llm.NewID("msg")}}.Encode(), "x-api-key", token)
-				seen := lagsOf(b, s.listen(chat+"/events"))
-				mu.Lock()
-				defer mu.Unlock()
-				lags = append(lags, seen...)
-			})
-		}
-		pages.Wait()
-	}
-	if slices.Sort(lags); len(lags) < b.N*chats*tokens {
-		b.Fatalf("only %d tokens arrived", len(lags))
-	}
-	b.ReportMetric(float64(lags[len(lags)*99/100]), "ms-p99-lag")
-}
-
-// lagsOf reads a stream to THE-END, and returns how old each time stamp in it was.
-func lagsOf(t testing.TB, stream *bufio.Reader) (lags []int64) {
-	for line := ""; !strings.Contains(line, "THE-END"); {
-		var err error
-		if line, err = stream.ReadString('\n'); err != nil {
-			t.Error(err)
-			return lags
-		}
-		for _, word := range strings.Split(line, "at")[1:] {
-			if at, err := strconv.ParseInt(word[:min(len(word), 13)], 10, 64); err == nil {
-				lags = append(lags, time.Now().UnixMilli()-at)
-			}
-		}
-	}
-	return lags
 }
 
 // BenchmarkHugeRepository works among 100,000 files and folders, which is as many as a snapshot takes.

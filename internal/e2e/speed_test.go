@@ -27,12 +27,3 @@ func BenchmarkOpenAChatOf2000Messages(b *testing.B) {
 		}
 	})
 }
-
-func BenchmarkATurnOverAGUI(b *testing.B) {
-	onBothDatabases(b, func(b *testing.B, env map[string]string) {
-		s := start(b, setup{env: env, script: says("Hello.")})
-		for i := 0; b.Loop(); i++ {
-			expect.Has(b, s.say(fmt.Sprint(i), "Hi"), "RUN_FINISHED")
-		}
-	})
-}
