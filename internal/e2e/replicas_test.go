@@ -49,23 +49,22 @@ func (s *server) stream(method, path, body string, headers ...string) lines {
 	return lines{scanner, got.Body, s.t}
 }
 
-// until reads on to a line that holds a text, and returns all that it has read.
-func (l lines) until(text string) string {
+// until reads on to a line that holds a text.
+func (l lines) until(text string) {
 	l.t.Helper()
 	var read strings.Builder
 	for l.Scan() {
 		if read.WriteString(l.Text() + "\n"); strings.Contains(l.Text(), text) {
-			return read.String()
+			return
 		}
 	}
 	l.t.Fatalf("the stream ended without %q:\n%.3000s", text, read.String())
-	return ""
 }
 
 // begin starts a run of the Agent Protocol, and returns its address.
-func (s *server) begin(thread, text string, headers ...string) string {
+func (s *server) begin(thread, text string) string {
 	s.t.Helper()
-	got := s.api("POST", "/threads/"+thread+"/runs", fmt.Sprintf(`{"assistant_id":"supervisor","if_not_exists":"create","input":{"messages":[%q]}}`, text), headers...)
+	got := s.api("POST", "/threads/"+thread+"/runs", fmt.Sprintf(`{"assistant_id":"supervisor","if_not_exists":"create","input":{"messages":[%q]}}`, text))
 	expect.Same(s.t, got.status, 200)
 	return got.header.Get("Content-Location")
 }
