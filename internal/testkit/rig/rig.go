@@ -138,7 +138,8 @@ func (s *Server) Address() string { return strings.TrimPrefix(*s.url.Load(), "ht
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1000, DisableCompression: true}}
 
-// Open sends a request, whose body is JSON or else a form. Any status but 2xx is an error.
+// Open sends a request, whose body is JSON, a form, or parts divided by "--part".
+// Any status but 2xx is an error.
 func (s *Server) Open(ctx context.Context, method, path, body string) (io.ReadCloser, error) {
 	url := s.url.Load()
 	if url == nil {
@@ -149,6 +150,8 @@ func (s *Server) Open(ctx context.Context, method, path, body string) (io.ReadCl
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if strings.HasPrefix(body, "{") {
 		request.Header.Set("Content-Type", "application/json")
+	} else if strings.HasPrefix(body, "--part") {
+		request.Header.Set("Content-Type", "multipart/form-data; boundary=part")
 	}
 	response, err := client.Do(request)
 	if err != nil {
