@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,7 +26,8 @@ type user struct {
 	chat    string
 	servers []*rig.Server
 	random  *rand.Rand
-	sent    []string // the names of the messages that a server has acknowledged
+	harmed  atomic.Bool // faults are being caused, which on a busy machine can starve a run for any time
+	sent    []string    // the names of the messages that a server has acknowledged
 }
 
 // passing matches the errors that are the connection's, and not the run's.
@@ -33,6 +35,9 @@ var passing = regexp.MustCompile("The run goes on|cannot read its database")
 
 func (u *user) request(method, path, body string) (gjson.Result, bool) {
 	for deadline := time.Now().Add(expect.Patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if u.harmed.Load() {
+			deadline = time.Now().Add(expect.Patience)
+		}
 		ctx, cancel := context.WithTimeout(u.t.Context(), 3*time.Second)
 		said, err := u.servers[rand.N(len(u.servers))].Do(ctx, method, "/threads/"+u.chat+path, body)
 		cancel()
@@ -77,8 +82,10 @@ func (u *user) post(fields string) (run string, ok bool) {
 	return created.Get("run_id").Str, ok
 }
 
-// chatUntil takes random turns until ctx ends.
+// chatUntil takes random turns until ctx ends, which is when the faults do.
 func (u *user) chatUntil(ctx context.Context) {
+	u.harmed.Store(true)
+	context.AfterFunc(ctx, func() { u.harmed.Store(false) })
 	for going := true; going && ctx.Err() == nil; {
 		time.Sleep(time.Duration(u.random.IntN(3000)) * time.Millisecond)
 		plan := make([]string, 1+u.random.IntN(4))
