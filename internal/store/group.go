@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 )
 
@@ -25,6 +27,7 @@ var errUncommitted = errors.New("the write was not made")
 
 // writeInGroup is write for a change that may be made again after a rollback.
 func (s *Store) writeInGroup(ctx context.Context, change func(source) error) error {
+	change = contained(change)
 	if s.postgres != nil { // which shares its flushes by itself
 		return s.write(ctx, change)
 	}
@@ -38,6 +41,19 @@ func (s *Store) writeInGroup(ctx context.Context, change func(source) error) err
 		s.commitWaiting(ctx)
 	}
 	return me.err
+}
+
+// contained turns a change's panic into its error, since it may run on another
+// member's goroutine, or on one that nothing else guards.
+func contained(change func(source) error) func(source) error {
+	return func(tx source) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("a write panicked: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		return change(tx)
+	}
 }
 
 func (s *Store) commitWaiting(ctx context.Context) {
