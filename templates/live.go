@@ -258,8 +258,10 @@ func activityOf(t *thread.Transcript, draft thread.Draft) (Activity, int64) {
 		return Activity{}, 0
 	case wait.Until != 0:
 		return Activity{Words: wait.For, Busy: true, Millis: min(-1, now-wait.Until)}, wait.Until
-	case wait.For != "":
+	case wait.Since != 0:
 		return Activity{Words: wait.For, Busy: true, Millis: max(1, now-wait.Since)}, wait.Since
+	case wait.For != "":
+		return Activity{Words: wait.For, Busy: true}, 0
 	case draft.Call != "":
 		return Activity{Words: strings.TrimSuffix(joined("Preparing "+draft.Call, size(int64(draft.CallBytes))), " · 0 B"), Busy: true}, 0
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"deepagent/internal/store"
@@ -24,7 +25,7 @@ func (r *Runner) keepTime() {
 		case <-ticker.C:
 		}
 		r.keys.forgetIdle(r.active())
-		for _, chore := range []func() error{r.renew, poll.ringChanged} {
+		for _, chore := range []func() error{r.renew, poll.ringChanged, poll.findOrphans} {
 			if err := chore(); err != nil && r.ctx.Err() == nil {
 				slog.Warn("the database does not answer", "error", err)
 			}
@@ -60,6 +61,8 @@ type poller struct {
 	*Runner
 	since int64
 	rung  map[store.Change]bool
+	// failures counts the polls in a row that the database did not answer.
+	failures int
 }
 
 func (p *poller) ringChanged() error {
@@ -72,8 +75,12 @@ func (p *poller) ringChanged() error {
 	}
 	changes, now, err := p.store.ChangedSince(p.ctx, p.since)
 	if err != nil {
+		if p.failures++; p.failures == 2 {
+			p.hub.ringAll(threadTopic) // followers of another process would otherwise just hear nothing
+		}
 		return err
 	}
+	p.failures = 0
 	rung := map[store.Change]bool{}
 	for _, change := range changes {
 		if rung[change] = true; !p.rung[change] && p.driver(change.Key) == nil {
@@ -83,4 +90,25 @@ func (p *poller) ringChanged() error {
 	}
 	p.since, p.rung = now-lookBack.Milliseconds(), rung
 	return nil
+}
+
+// findOrphans tells followers of the runs whose holder has missed several renewals.
+func (p *poller) findOrphans() error {
+	var keys []string
+	var err error
+	if !p.hub.silent() && p.failures == 0 {
+		keys, err = p.store.Lapsing(p.ctx, store.LeaseTime/2)
+	}
+	for key := range p.orphans.Range {
+		if key := key.(string); !slices.Contains(keys, key) {
+			p.orphans.Delete(key)
+			p.hub.ring(threadTopic + key)
+		}
+	}
+	for _, key := range keys {
+		if _, known := p.orphans.Swap(key, true); !known {
+			p.hub.ring(threadTopic + key)
+		}
+	}
+	return err
 }

@@ -10,6 +10,9 @@ import (
 // Stalled is what a run waits for when its log cannot be written.
 const Stalled = "The database is unreachable or full. The run goes on by itself when it is back"
 
+// orphaned is what a run waits for when its lease is no longer being renewed.
+const orphaned = "The run was cut off. It goes on by itself as soon as a server can take it up"
+
 // Follower reads a thread, and its running subagents, on from its own cursors.
 // It holds nothing for its reader, so a slow one costs the run nothing.
 type Follower struct {
@@ -106,10 +109,15 @@ func (f *Follower) read(ctx context.Context, at *cursor) (update thread.Update, 
 	}
 	switch {
 	case f.Here():
+		return update, nil
 	case f.Stalled():
 		update.Draft.Wait.For = Stalled
+		return update, nil
 	case f.runner.relay.peers.Load():
 		update.Draft, err = at.copy.update(ctx, f.runner.store, f.root.key, at.key, at.seq)
+	}
+	if _, quiet := f.runner.orphans.Load(at.key); quiet {
+		update.Draft.Wait = thread.Wait{For: orphaned}
 	}
 	return update, err
 }

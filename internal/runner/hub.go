@@ -1,6 +1,9 @@
 package runner
 
-import "sync"
+import (
+	"strings"
+	"sync"
+)
 
 // hub is a doorbell. It carries no data, so a ring is never lost and never
 // waits: a reader that is slow simply finds more to read.
@@ -47,6 +50,19 @@ func (h *hub) ring(topic string) {
 	defer h.mu.RUnlock()
 	for bell := range h.bells[topic] {
 		signal(bell)
+	}
+}
+
+// ringAll rings every topic of one kind.
+func (h *hub) ringAll(kind string) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for topic, bells := range h.bells {
+		if strings.HasPrefix(topic, kind) {
+			for bell := range bells {
+				signal(bell)
+			}
+		}
 	}
 }
 

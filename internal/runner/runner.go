@@ -39,6 +39,7 @@ type Runner struct {
 	relay   *relay
 	keys    keyring
 	trouble trouble
+	orphans sync.Map // thread keys; see findOrphans
 	line    line
 	metrics *meters
 

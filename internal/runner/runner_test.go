@@ -229,3 +229,45 @@ func TestFollowersSeeSubagents(t *testing.T) {
 	child := expect.Must(r.Follow(r.chat.Key, 0).Read(ctx))[1]
 	expect.Same(t, []string{logged[*thread.Said](child.Events)[0].Text, child.Draft.Text}, []string{"job", "thinking aloud"})
 }
+
+// brittle is mail that can be stored in the inbox, and panics on its way to the log.
+type brittle struct {
+	*thread.Noted
+	stored bool
+}
+
+func (b *brittle) MarshalJSON() ([]byte, error) {
+	if b.stored {
+		panic("a bug")
+	}
+	b.stored = true
+	return []byte("{}"), nil
+}
+
+func TestAPanicWhileAnOpeningIsStoredEndsOnlyItsRun(t *testing.T) {
+	r := newRig(t).does()
+	r.post(thread.Mail{Run: "run", Body: &brittle{Noted: &thread.Noted{}}})
+	r.until(func(update thread.Update) bool { return update.Draft.Wait.For == Stalled })
+}
+
+func TestFollowersAreToldOfAHolderThatHasGoneQuiet(t *testing.T) {
+	r := newRig(t).does(call("hold"))
+	r.post(said("go"))
+	receive(t, r.reached)
+	r.Close()
+	r.Runner = New(r.db, r)
+	r.until(func(update thread.Update) bool { return update.Draft.Wait.For == orphaned })
+	expect.OK(r.Recover(ctx, r.chat.Key))
+	expect.Same(t, expect.Must(r.Follow(r.chat.Key, 0).Read(ctx))[0].Draft.Wait.For == orphaned, false)
+}
+
+func TestFollowersAreToldOfADatabaseThatHasGone(t *testing.T) {
+	r := newRig(t)
+	follower := r.Follow(r.chat.Key, 0)
+	defer follower.Close()
+	receive(t, follower.Bell)
+	expect.OK(r.db.Close())
+	receive(t, follower.Bell)
+	_, err := follower.Read(ctx)
+	expect.Same(t, err != nil, true)
+}

@@ -196,6 +196,9 @@ func (s *Store) Abandon(ctx context.Context, lease Lease) error {
 }
 
 // Lapsed returns the keys of the threads whose lease holder has gone quiet.
-func (s *Store) Lapsed(ctx context.Context) ([]string, error) {
-	return all(ctx, s.reader, column[string], `SELECT key FROM threads WHERE lease <> '' AND lease_until < {now}`)
+func (s *Store) Lapsed(ctx context.Context) ([]string, error) { return s.Lapsing(ctx, 0) }
+
+// Lapsing is Lapsed with the leases that have less than some time left.
+func (s *Store) Lapsing(ctx context.Context, left time.Duration) ([]string, error) {
+	return all(ctx, s.reader, column[string], `SELECT key FROM threads WHERE lease <> '' AND lease_until < {now} + $1`, left.Milliseconds())
 }

@@ -19,7 +19,7 @@ type Output struct{ Call, Text string }
 // Wait names what a run is waiting for.
 type Wait struct {
 	For   string // such as "Loading the model"; empty while tokens flow
-	Since int64  // Unix milliseconds
+	Since int64  // Unix milliseconds, or zero for a wait that shows no clock
 	Until int64  // when a timed wait ends, or zero
 	Place int    // in the queue for the model, or zero
 }

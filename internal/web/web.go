@@ -240,5 +240,5 @@ func (r *request) fail(err error) error {
 	case !strings.Contains(r.c.Get(fiber.HeaderAccept), "text/html"):
 		return r.c.JSON(fiber.Map{"error": refusal.Message})
 	}
-	return r.render(templates.ErrorPage(http.StatusText(refusal.Code), refusal.Message))
+	return r.render(templates.ErrorPage(http.StatusText(refusal.Code), refusal.Message, refusal.Code == http.StatusServiceUnavailable))
 }

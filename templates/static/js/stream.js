@@ -51,7 +51,7 @@ onHtmx("sse:after:message", ({ message }, link) => {
   if (message.event === "cursor" && link.parentElement) link.parentElement.dataset.cursor = message.id;
 });
 
-const lost = make("p", { role: "status" }, "The connection to the server is lost. Trying again…");
+const lost = make("p", { role: "status" }, "The server or its database does not answer. Trying again…");
 lost.dataset.lasting = "";
 onHtmx("sse:after:connection", () => lost.remove());
 onHtmx("sse:error", ({ status, connection }) => {
