@@ -56,22 +56,37 @@ func Earlier(ctx context.Context, c *config.Config, db *store.Store) (found []te
 	if empty, _ := db.Empty(ctx); !empty || c.DatabaseURL == "memory" {
 		return nil
 	}
+	proviso := ""
+	if c.DatabaseURL != "" {
+		proviso = ", while DATABASE_URL is set as for this server,"
+	}
 	point := func(dataDir, where string) {
 		if chats, _ := store.ChatsIn(ctx, filepath.Join(dataDir, sqliteName)); chats > 0 && len(found) < mostPointers {
-			quoted, _ := syntax.Quote(dataDir, syntax.LangBash) // a path holds no NUL
-			found = append(found, templates.Earlier{Text: fmt.Sprintf("%s from %s can be brought here with:", english.Plural(chats, "chat", ""), where), Command: "deepagent import " + quoted})
+			text := fmt.Sprintf("%s from %s can be brought here%s with:", english.Plural(chats, "chat", ""), where, proviso)
+			found = append(found, templates.Earlier{Text: text, Command: importLine(c, dataDir)})
 		}
 	}
 	if c.DatabaseURL != "" {
 		point(c.DataDir, "before the switch to PostgreSQL")
 	} else if place := originOf(c.DataDir).Postgres; place != "" {
 		found = append(found, templates.Earlier{Text: "This project has kept its chats in PostgreSQL at " + place + ". Set DATABASE_URL again to see them. To bring them here, " +
-			"run deepagent export FILE with it set, and then without it:", Command: "deepagent import FILE"})
+			"run deepagent export FILE with it set, and then without it:", Command: importLine(c, "FILE")})
 	}
 	for _, dataDir := range orphans(c.DataDir) {
 		point(dataDir, cmp.Or(originOf(dataDir).Workspace, "another folder of this name"))
 	}
 	return found
+}
+
+// importLine is the command that imports into this very project, from whichever folder it is run in.
+func importLine(c *config.Config, from string) string {
+	line := func(words ...string) string {
+		for i, word := range words {
+			words[i], _ = syntax.Quote(word, syntax.LangBash) // a path holds no NUL
+		}
+		return strings.Join(words, " ")
+	}
+	return line("cd", filepath.Dir(c.Path)) + " && deepagent import " + line(append([]string{from}, c.Flags...)...)
 }
 
 // orphans returns the other data folders whose project has gone from its place,

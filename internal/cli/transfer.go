@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -14,10 +15,15 @@ import (
 type exportCommand struct{ File string }
 
 func (c *exportCommand) Run(host *Host, places Places) error {
-	return host.transfer(places, func(_ *config.Config, db *store.Store) error {
+	return host.transfer(places, func(settings *config.Config, db *store.Store) error {
 		moved, err := db.Export(host.Context, c.File)
-		if err == nil {
-			fmt.Fprintf(host.Out, "Wrote %s to %s. Keep it private: it holds every user's chats.\n", summary(moved), c.File)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(host.Out, "Wrote %s to %s. Keep it private: it holds every user's chats.\n", summary(moved), c.File)
+		file, err := filepath.Abs(c.File)
+		if err == nil && settings.InWorkspace(file) {
+			fmt.Fprintln(host.Err, "warning: it is in the workspace, where every user's agent can read it; move it elsewhere")
 		}
 		return err
 	})
@@ -32,6 +38,9 @@ func (c *importCommand) Run(host *Host, places Places) error {
 			return err
 		}
 		fmt.Fprintf(host.Out, "Added %s to %s.\n", summary(moved), db.Name)
+		if moved.Chats > 0 {
+			fmt.Fprintln(host.Out, "A page that is open shows them once you reload it.")
+		}
 		if moved.Had > 0 {
 			fmt.Fprintf(host.Out, "Already here, and left alone: %s. Sign-ins, API tokens and remembered rules were therefore not brought back.\n", english.Plural(moved.Had, "chat", ""))
 		}

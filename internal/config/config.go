@@ -12,6 +12,8 @@ type Config struct {
 	Workspace string
 	DataDir   string
 	ClonesDir string // where repositories are cloned; never inside DataDir
+	// Flags make another command, run in Path's folder, find these same places.
+	Flags []string
 
 	Model    Model
 	Models   []string         // names offered by the model picker

@@ -28,10 +28,17 @@ func (l *loader) folders(options Options) {
 		l.fail(place{file: "--workspace"}, "%s is not a folder", c.Workspace)
 	}
 	c.Workspace = RealPath(c.Workspace)
+	if name := filepath.Base(c.Path); name != "deepagent.toml" {
+		c.Flags = append(c.Flags, "--config", name)
+	}
+	if options.Workspace != "" {
+		c.Flags = append(c.Flags, "--workspace", c.Workspace)
+	}
 
 	switch base := dataHome(options.Env, l.home); {
 	case options.DataDir != "":
 		c.DataDir = l.absolute(options.DataDir)
+		c.Flags = append(c.Flags, "--data-dir", c.DataDir)
 	case base == "":
 		l.fail(place{file: "--data-dir"}, "is needed, because there is no home folder")
 		return
@@ -45,6 +52,9 @@ func (l *loader) folders(options Options) {
 			"start in a project's folder, or pass another --workspace or --data-dir", c.Workspace, c.DataDir)
 	}
 }
+
+// InWorkspace reports whether the agent can reach an absolute path.
+func (c *Config) InWorkspace(path string) bool { return contains(c.Workspace, RealPath(path)) }
 
 // ClonesSuffix turns the data folder's name into that of the usual folder for clones.
 const ClonesSuffix = "-clones"

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"deepagent/internal/app"
+	"deepagent/internal/config"
 	"deepagent/internal/testkit"
 	"deepagent/internal/testkit/expect"
 	"deepagent/internal/thread"
@@ -147,10 +149,27 @@ func TestAnEmptyStartPointsToEarlierChats(t *testing.T) {
 	s.must(os.Rename(s.dir, moved))
 	s.env["DEEPAGENT_CONFIG"] = filepath.Join(moved, "deepagent.toml")
 	s.restart()
-	expect.Has(t, s.get("/probe").body, "1 chat from "+s.dir, "deepagent import "+old)
+	expect.Has(t, s.get("/probe").body, "1 chat from "+s.dir, "cd "+moved+" &amp;&amp; deepagent import "+old)
 	expect.Has(t, s.command("", "import", old).out, "Added 1 chat")
 	expect.Has(t, s.get("/chat/t").body, "You said: Orchids")
 	expect.Lacks(t, s.get("/probe").body, "deepagent import")
+}
+
+func TestThePointerToEarlierChatsNamesTheServersOwnPlaces(t *testing.T) {
+	s := start(t, setup{script: echo})
+	s.say("t", "Orchids")
+	s.stop()
+	s.env["DATABASE_URL"] = testkit.Postgres(t)
+	settings := expect.Must(app.Load(config.Options{Path: s.write("other.toml", ""), Workspace: s.dir, DataDir: s.Config.DataDir, Env: s.env}, nil, false))
+	db := expect.Must(app.OpenStore(t.Context(), settings.Config))
+	defer db.Close()
+	expect.Has(t, app.Earlier(t.Context(), settings.Config, db)[0].Command, " --config other.toml --workspace "+s.dir+" --data-dir "+s.Config.DataDir)
+}
+
+func TestAnExportIntoTheWorkspaceIsPointedOut(t *testing.T) {
+	s := prepare(t, setup{})
+	expect.Has(t, s.command("", "export", filepath.Join(s.dir, "backup.db")).err, "in the workspace")
+	expect.Same(t, s.command("", "export", filepath.Join(t.TempDir(), "backup.db")).err, "")
 }
 
 // stored returns the size of a database after a chat of so many turns, each with a tool call.
