@@ -38,6 +38,7 @@ func parse(args []string, out io.Writer) (choice, error) {
 		c.leaf("import FROM", "Add what an export or another data folder holds. Nothing here is overwritten.", importing, &importing.From),
 	)
 	root.SetOut(out)
+	root.SetHelpFunc(printHelp)
 	root.SetArgs(append([]string{}, args...)) // given nil, it would read the process's own
 	err := root.Execute()
 	if *showVersion {
@@ -45,6 +46,12 @@ func parse(args []string, out io.Writer) (choice, error) {
 		return choice{}, nil
 	}
 	return *c, err
+}
+
+// printHelp leaves out the value that pflag shows after every switch, and keeps the columns.
+func printHelp(command *cobra.Command, _ []string) {
+	const value = "[=true|false]"
+	command.Printf("%s\n\n%s", command.Short, strings.ReplaceAll(command.UsageString(), value, strings.Repeat(" ", len(value))))
 }
 
 func (p *Places) declare(flags *pflag.FlagSet) {

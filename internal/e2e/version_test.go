@@ -15,3 +15,9 @@ func TestVersionNeedsNoSettingsOrArguments(t *testing.T) {
 		expect.Has(t, got.out, "deepagent ", runtime.GOOS+"/"+runtime.GOARCH)
 	}
 }
+
+func TestHelpShowsSwitchesPlainly(t *testing.T) {
+	help := prepare(t, setup{}).command("", "run", "--help").out
+	expect.Has(t, help, "Run one turn", "--yes ")
+	expect.Lacks(t, help, "true|false")
+}
