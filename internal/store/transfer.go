@@ -23,6 +23,7 @@ type table struct {
 
 // tables lists everything that lasts, with what a row refers to before the row.
 var tables = []table{
+	{name: "repos", order: "n", columns: "id, name, dir, source"},
 	{name: "threads", order: "parent IS NOT NULL, created_at", chat: "key", columns: "key, owner, id, parent, agent, repo, title, model, reasoning, mode, auto, " +
 		"pinned, waiting, seq, unread, lease, created_at, active_at, changed_at, status, metadata"},
 	{name: "events", order: "thread, seq", chat: "thread", columns: "thread, seq, kind, version, at, after_seq, todos, data"},
@@ -36,7 +37,6 @@ var tables = []table{
 	{name: "blob_uses", order: "thread, hash", chat: "thread", columns: "thread, hash"},
 	{name: "memories", order: "scope, path", columns: "scope, path, data"},
 	{name: "items", order: "owner, namespace, key", columns: "owner, namespace, key, value, created_at, updated_at"},
-	{name: "repos", order: "n", columns: "id, name, dir, source"},
 	{name: "users", order: "n", columns: "name, password, replaces, admin, removed"},
 	{name: "grants", order: "owner, repo, pattern", secret: true, columns: "owner, repo, pattern"},
 	{name: "sessions", order: "hash", secret: true, columns: "hash, name, proof, expires_at"},
@@ -58,7 +58,8 @@ type Moved struct {
 type transfer struct {
 	Moved
 	from, to source
-	taken    map[string]bool // the keys of the threads that have been added
+	taken    map[string]bool   // the keys of the threads that have been added
+	repos    map[string]string // the ids that repositories have in the target, where they differ
 }
 
 // CopyTo adds everything in the store, as it stands at one moment, to another.
@@ -69,7 +70,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store) (Moved, error) {
 		return Moved{}, err
 	}
 	defer func() { _ = snapshot.Rollback() }() // it wrote nothing
-	t := &transfer{Added: map[string]int{}, from: &transaction{pool: s.reader, tx: snapshot}, taken: map[string]bool{}}
+	t := &transfer{Added: map[string]int{}, from: &transaction{pool: s.reader, tx: snapshot}, taken: map[string]bool{}, repos: map[string]string{}}
 	err = target.write(ctx, func(tx source) error {
 		t.to = tx
 		for _, side := range []source{t.from, t.to} { // each waits on the other
@@ -143,6 +144,9 @@ func (r row) text(column string) string {
 }
 
 func (t *transfer) put(ctx context.Context, table table, insert string, r row) error {
+	if slices.Contains(r.columns, "repo") {
+		*r.at("repo") = cmp.Or(t.repos[r.text("repo")], r.text("repo"))
+	}
 	switch {
 	case table.name == "threads":
 		return t.putThread(ctx, insert, r)
@@ -153,6 +157,8 @@ func (t *transfer) put(ctx context.Context, table table, insert string, r row) e
 	t.Added[table.name] += int(added)
 	switch {
 	case err != nil || added == 1:
+	case table.name == "repos":
+		return t.matchRepo(ctx, insert, r)
 	case table.name == "memories":
 		return t.putBeside(ctx, insert, r)
 	case table.name == "users" || table.name == "items":
@@ -179,6 +185,18 @@ func (t *transfer) putThread(ctx context.Context, insert string, r row) error {
 	}
 	if t.taken[key], t.Added["threads"] = true, t.Added["threads"]+1; parent == "" {
 		t.Chats++
+	}
+	return err
+}
+
+// matchRepo keeps a repository's chats and rules with its folder when the target
+// knows that folder by another id, or that id as another folder.
+func (t *transfer) matchRepo(ctx context.Context, insert string, r row) error {
+	old := r.text("id")
+	*r.at("id") = old + "-" + thread.BlobName([]byte(r.text("dir")))[:8]
+	err := do(ctx, t.to, insert, r.values...)
+	if err == nil {
+		t.repos[old], err = one(ctx, t.to, column[string], `SELECT id FROM repos WHERE dir = $1`, r.text("dir"))
 	}
 	return err
 }
