@@ -151,6 +151,6 @@ func (a *App) Agent(ctx context.Context, t store.Thread, log agent.Log) (*agent.
 }
 
 // Progress implements runner.Host.
-func (a *App) Progress(ctx context.Context, t store.Thread, state *thread.State, end *thread.RunFinished) error {
-	return a.Background.Progress(ctx, t, state, end)
+func (a *App) Progress(ctx context.Context, lease store.Lease, state *thread.State, end *thread.RunFinished) error {
+	return a.Background.Progress(ctx, lease, state, end)
 }

@@ -71,38 +71,28 @@ func (s *Service) send(ctx context.Context, task store.Task, more ...thread.Mail
 }
 
 // Progress keeps a task's chat told about its thread's runs: see runner.Host.
-func (s *Service) Progress(ctx context.Context, t store.Thread, state *thread.State, end *thread.RunFinished) error {
-	task, err := s.store.Task(ctx, t.Key)
+func (s *Service) Progress(ctx context.Context, lease store.Lease, state *thread.State, end *thread.RunFinished) error {
+	task, err := s.store.Task(ctx, lease.Thread)
 	if err != nil {
 		return err
 	}
-	if end == nil {
+	if task.Under = lease.Token; end == nil {
 		task.Status, task.Result = thread.TaskRunning, ""
 		return s.save(ctx, task)
 	}
 	switch end.Status {
 	case thread.Paused:
-		err = s.relay(ctx, &task, state.Asks)
+		return s.relay(ctx, task, state.Asks)
 	case thread.Done:
-		err = s.conclude(ctx, &task, state, thread.TaskSuccess, state.Answer)
+		return s.report(ctx, task, state.Run.Run, thread.TaskSuccess, state.Answer)
 	case thread.Stopped:
-		err = s.conclude(ctx, &task, state, thread.TaskCancelled, "")
-	default:
-		err = s.conclude(ctx, &task, state, thread.TaskError, strings.TrimSpace(end.Error+"\n\n"+state.Answer))
+		return s.report(ctx, task, state.Run.Run, thread.TaskCancelled, "")
 	}
-	if err != nil {
-		return err
-	}
-	return s.save(ctx, task) // mail that had come before stores nothing
-}
-
-func (s *Service) conclude(ctx context.Context, task *store.Task, state *thread.State, status thread.TaskStatus, result string) error {
-	task.Status, task.Result = status, s.config().MaskLong(result)
-	return s.report(ctx, *task, state.Run.Run, status, result)
+	return s.report(ctx, task, state.Run.Run, thread.TaskError, strings.TrimSpace(end.Error+"\n\n"+state.Answer))
 }
 
 // relay shows a task's requests for approval in its chat.
-func (s *Service) relay(ctx context.Context, task *store.Task, asks []*thread.Asked) error {
+func (s *Service) relay(ctx context.Context, task store.Task, asks []*thread.Asked) error {
 	var mail []thread.Mail
 	for _, ask := range asks {
 		up := *ask
@@ -110,5 +100,5 @@ func (s *Service) relay(ctx context.Context, task *store.Task, asks []*thread.As
 		mail = append(mail, thread.Mail{Key: "ask:" + ask.ID, Body: &up})
 	}
 	task.Status = thread.TaskWaiting
-	return s.tell(ctx, *task, mail...)
+	return s.tell(ctx, task, mail...)
 }

@@ -48,7 +48,7 @@ func TestAResultIsPostedOnceAcrossRestarts(t *testing.T) {
 		// A crash between the report and the end of the run has it reported again.
 		row := r.row(id)
 		row.Seq--
-		expect.OK(r.Progress(ctx, row, expect.Must(r.runner.State(ctx, row)), &thread.RunFinished{Status: thread.Done}))
+		expect.OK(r.Progress(ctx, store.Lease{Thread: row.Key}, expect.Must(r.runner.State(ctx, row)), &thread.RunFinished{Status: thread.Done}))
 		r.restart()
 		r.same(r.reports(1), []string{"success echo: slow"})
 		r.holds(r.state().Context.Entries[0].Text, "echo: slow")

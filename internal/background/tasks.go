@@ -187,7 +187,10 @@ func (s *Service) report(ctx context.Context, task store.Task, run string, statu
 
 // tell delivers mail to a task's chat and stores the task, both or neither.
 func (s *Service) tell(ctx context.Context, task store.Task, mail ...thread.Mail) error {
-	_, err := s.runner.Deliver(ctx, store.Delivery{Thread: store.Thread{Key: task.Thread}, Mail: mail, Task: &task})
+	receipt, err := s.runner.Deliver(ctx, store.Delivery{Thread: store.Thread{Key: task.Thread}, Mail: mail, Task: &task})
+	if err == nil && receipt.Accepted == nil { // mail that had come before stores nothing
+		return s.save(ctx, task)
+	}
 	s.runner.TasksChanged(task.Thread)
 	return err
 }

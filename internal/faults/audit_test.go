@@ -26,7 +26,9 @@ type audit struct {
 // check waits for the background work to end, and returns what it counted.
 func (w *world) check(users ...*user) map[string]int {
 	a := &audit{world: w, ctx: w.t.Context(), db: w.openStore(), counts: map[string]int{}, started: map[string]bool{}}
-	expect.Eventually(w.t, "the background tasks", func() bool { return expect.Must(a.db.OpenTasks(a.ctx)) == nil })
+	var open []store.Task
+	defer func() { expect.Same(w.t, open, nil) }() // names those that never end
+	expect.Eventually(w.t, "the background tasks", func() bool { open = expect.Must(a.db.OpenTasks(a.ctx)); return open == nil })
 	for _, u := range users {
 		if u.sent != nil {
 			a.chat(u)

@@ -125,7 +125,7 @@ func (d *driver) report(end *thread.RunFinished) error {
 	if err := d.root.Append(); err != nil { // the answer is stored before it is told
 		return err
 	}
-	return d.host.Progress(d.ctx, d.thread, d.root.state, end)
+	return d.host.Progress(d.ctx, d.lease, d.root.state, end)
 }
 
 // work runs the agent. A panic or a bad configuration ends this run alone.

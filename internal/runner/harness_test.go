@@ -117,7 +117,7 @@ func (r *rig) Agent(context.Context, store.Thread, agent.Log) (*agent.Agent, err
 	return &main, nil
 }
 
-func (*rig) Progress(context.Context, store.Thread, *thread.State, *thread.RunFinished) error {
+func (*rig) Progress(context.Context, store.Lease, *thread.State, *thread.RunFinished) error {
 	return nil
 }
 

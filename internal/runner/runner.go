@@ -27,7 +27,7 @@ type Host interface {
 	Agent(ctx context.Context, t store.Thread, log agent.Log) (*agent.Agent, error)
 	// Progress hears of a background task's run as it starts (end is nil), and
 	// again before its end is logged. After a crash it may hear either twice.
-	Progress(ctx context.Context, t store.Thread, state *thread.State, end *thread.RunFinished) error
+	Progress(ctx context.Context, lease store.Lease, state *thread.State, end *thread.RunFinished) error
 }
 
 // Runner runs threads. It is safe for concurrent use.

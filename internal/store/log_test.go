@@ -32,6 +32,20 @@ func TestAppendsAreFencedByTheLease(t *testing.T) {
 	})
 }
 
+func TestATasksProgressIsFencedByItsLease(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *Store) {
+		parent, worker := newChat(s, "ann", "a"), newChat(s, "ann", "task")
+		task := Task{ID: worker.Key, Thread: parent.Key, Status: thread.TaskSuccess, Under: worker.lease.Token}
+		expect.OK(s.PutTask(ctx, task))
+		expect.Must(worker.write(Batch{Release: true}))
+
+		task.Status = thread.TaskRunning
+		fails(t, s.PutTask(ctx, task), ErrLeaseLost)
+		fails(t, errorOf(s.Deliver(ctx, Delivery{Thread: parent.Thread, Mail: letter("late"), Task: &task})), ErrLeaseLost)
+		expect.Same(t, expect.Must(s.Task(ctx, task.ID)).Status, thread.TaskSuccess)
+	})
+}
+
 func TestMailIsTakenOnce(t *testing.T) {
 	everywhere(t, func(t *testing.T, s *Store) {
 		c := newChat(s, "ann", "a")

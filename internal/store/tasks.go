@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 
@@ -14,6 +15,9 @@ type Task struct {
 	Thread       string // the chat's key
 	RemoteThread string
 	RemoteRun    string
+	// Under, if set, is the lease on the task's own thread that storing it needs, so
+	// that a stalled server cannot undo what the next holder has reported.
+	Under string
 }
 
 const taskColumns = `id, thread, agent, title, remote_thread, remote_run, status, result`
@@ -33,6 +37,12 @@ func (s *Store) PutTask(ctx context.Context, task Task) error {
 }
 
 func putTask(ctx context.Context, tx source, t Task) error {
+	if t.Under != "" {
+		held, err := all(ctx, tx, column[string], `SELECT key FROM threads WHERE key = $1 AND lease = $2 {for update}`, t.ID, t.Under)
+		if held == nil {
+			return cmp.Or(err, ErrLeaseLost)
+		}
+	}
 	return do(ctx, tx, `
 		INSERT INTO tasks (`+taskColumns+`, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, {now})
 		ON CONFLICT (id) DO UPDATE SET remote_run = excluded.remote_run, status = excluded.status, result = excluded.result`,
