@@ -34,6 +34,7 @@ var Transport = sync.OnceValue(func() http.RoundTripper {
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 512,
+		WriteBufferSize:     32 << 10, // a short chat's request goes in one write, and without a copy
 		IdleConnTimeout:     90 * time.Second,
 	}
 })
