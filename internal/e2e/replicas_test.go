@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -37,7 +38,9 @@ type lines struct {
 }
 
 func (s *server) stream(method, path, body string, headers ...string) lines {
-	r := expect.Must(http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body)))
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	s.t.Cleanup(cancel)
+	r := expect.Must(http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body)))
 	r.Header.Set("x-api-key", token)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])

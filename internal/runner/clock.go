@@ -76,7 +76,9 @@ func (p *poller) ringChanged() error {
 	changes, now, err := p.store.ChangedSince(p.ctx, p.since)
 	if err != nil {
 		if p.failures++; p.failures == 2 {
-			p.hub.ringAll(threadTopic) // followers of another process would otherwise just hear nothing
+			for _, key := range p.hub.followed() {
+				p.hub.ring(threadTopic + key) // followers of another process would otherwise just hear nothing
+			}
 		}
 		return err
 	}

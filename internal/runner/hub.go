@@ -53,17 +53,16 @@ func (h *hub) ring(topic string) {
 	}
 }
 
-// ringAll rings every topic of one kind.
-func (h *hub) ringAll(kind string) {
+// followed returns the keys of the threads that someone here is listening to.
+func (h *hub) followed() (keys []string) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for topic, bells := range h.bells {
-		if strings.HasPrefix(topic, kind) {
-			for bell := range bells {
-				signal(bell)
-			}
+	for topic := range h.bells {
+		if key, ok := strings.CutPrefix(topic, threadTopic); ok {
+			keys = append(keys, key)
 		}
 	}
+	return keys
 }
 
 func (h *hub) heard(topic string) bool {

@@ -117,6 +117,9 @@ func (r *relay) hear(notice string) {
 		switch d := r.driver(key); {
 		case kind == helloTopic:
 			r.send(hereTopic)
+			r.watchAgain()
+		case kind == hereTopic:
+			r.watchAgain()
 		case kind+" " == mailTopic && d != nil:
 			r.working.Go(d.checkMail)
 		case kind+" " == watchTopic && d != nil:
@@ -124,5 +127,13 @@ func (r *relay) hear(notice string) {
 		case kind+" " == threadTopic && r.hub.heard(topic):
 			r.send(watchTopic + key)
 		}
+	}
+}
+
+// watchAgain repeats what could not be heard while either process was not listening.
+func (r *relay) watchAgain() {
+	for _, key := range r.hub.followed() {
+		r.hub.ring(threadTopic + key)
+		r.send(watchTopic + key)
 	}
 }
