@@ -33,7 +33,7 @@ type Agent struct {
 	Files     *vfs.FS
 	Policy    permission.Policy
 	Mode      thread.Mode
-	// Consent, if set, is asked before each call that has effects, so that what a
+	// Consent, if set, is asked before each call, so that what a
 	// person changes in mid-run holds from the next call on.
 	Consent func(context.Context) (Consent, error)
 	Notices []string // for people, such as an MCP server that is down
